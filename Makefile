@@ -1,0 +1,46 @@
+PYTHON ?= python3
+BIN := .venv/bin
+UV := $(shell command -v uv || echo $(BIN)/uv)
+NATIVE := neat progmp mptcp fastsim ns3-mptcp
+NATIVE_SOURCES := CMakeLists.txt $(shell find $(NATIVE) -type f)
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+
+.PHONY: setup demo test test-kernel test-install lint kernel
+
+setup: build/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	test -x $(UV) || $(BIN)/python -m pip install --quiet uv
+	$(UV) pip install --quiet --python $(BIN)/python -c constraints.txt -r pyproject.toml \
+		--extra dask --group build --group dev
+	touch $@
+
+build/installed: .venv/installed $(NATIVE_SOURCES)
+	$(UV) pip install --quiet --python $(BIN)/python --no-deps --no-build-isolation --reinstall \
+		-C build-dir=build/native -e .
+	touch $@
+
+demo: setup
+	rm -rf runs/demo
+	$(BIN)/neatmp evolve --config meta2 --out runs/demo
+
+test: setup
+	$(BIN)/pytest -q -n auto
+
+test-install: setup
+	$(BIN)/pytest -q -m install
+
+kernel: setup
+	$(BIN)/neatmp kernel build
+
+test-kernel: kernel
+	$(BIN)/pytest -q -n auto -m kernel
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict neatmp run_evolution.py
+	git ls-files '*.c' '*.cc' '*.h' | xargs $(BIN)/clang-format --dry-run --Werror
+	git ls-files $(foreach folder,$(NATIVE),'$(folder)/*.c' '$(folder)/*.cc') | \
+		xargs -P "$$(getconf _NPROCESSORS_ONLN)" -n 1 $(BIN)/clang-tidy --quiet -p build/native

@@ -1,0 +1,1 @@
+"""Comparison, statistics and reports. Private to neatmp."""

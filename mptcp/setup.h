@@ -1,0 +1,96 @@
+// What a simulator runs. neatmp/_scenario/setup.py defines each field.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace mptcp {
+
+// Simulated time, or a span of it. Handshakes happen at negative times.
+using Nanoseconds = std::int64_t;
+
+inline constexpr Nanoseconds kMicrosecond = 1'000;
+inline constexpr Nanoseconds kMillisecond = 1'000'000;
+inline constexpr Nanoseconds kSecond = 1'000'000'000;
+inline constexpr Nanoseconds kNever = std::numeric_limits<Nanoseconds>::max() / 4;  // safe to add to
+
+inline constexpr int kMaxPaths = 8;
+inline constexpr std::uint32_t kTcpHeaderBytes = 52;
+inline constexpr std::uint32_t kDssOptionBytes = 24;
+inline constexpr std::uint32_t kUdpHeaderBytes = 28;
+
+struct Trace {
+  std::vector<Nanoseconds> starts;
+  std::vector<double> rates_bps;
+  Nanoseconds period = 0;
+};
+
+struct LinkSetup {
+  double rate_bps = 0;
+  std::optional<Trace> trace;
+  Nanoseconds delay = 0;
+  Nanoseconds return_delay = 0;
+  Nanoseconds jitter = 0;
+  double loss = 0;
+  std::uint32_t queue_packets = 0;
+};
+
+struct LinkChange {
+  Nanoseconds at = 0;
+  std::size_t link = 0;
+  std::optional<double> rate_bps;
+  std::optional<Nanoseconds> delay;
+  std::optional<Nanoseconds> return_delay;
+  std::optional<Nanoseconds> jitter;
+  std::optional<double> loss;
+};
+
+struct RegisterChange {
+  Nanoseconds at = 0;
+  std::size_t index = 0;
+  std::uint32_t value = 0;
+};
+
+struct PathSetup {
+  std::string name;
+  std::vector<std::size_t> links;
+  bool backup = false;
+  Nanoseconds join = 0;
+};
+
+struct CrossSetup {
+  std::vector<std::size_t> links;
+  std::optional<double> udp_rate_bps;
+  std::string congestion_control;
+  Nanoseconds start = 0;
+  Nanoseconds stop = 0;
+};
+
+struct WorkloadSetup {
+  bool bulk = true;
+  std::uint64_t write_bytes = 0;
+  Nanoseconds interval = 0;
+  std::optional<std::size_t> end_register;
+  std::vector<std::uint32_t> tags;
+};
+
+struct Setup {
+  std::uint64_t seed = 0;
+  Nanoseconds duration = 0;
+  std::string congestion_control;
+  std::uint32_t mss = 0;
+  std::uint64_t receive_buffer_bytes = 0;
+  std::uint64_t send_buffer_bytes = 0;
+  Nanoseconds trace_start = 0;
+  std::vector<LinkSetup> links;
+  std::vector<PathSetup> paths;
+  std::vector<CrossSetup> cross;
+  WorkloadSetup workload;
+  std::vector<LinkChange> link_changes;
+  std::vector<RegisterChange> register_changes;
+};
+
+}  // namespace mptcp

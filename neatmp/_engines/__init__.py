@@ -1,0 +1,1 @@
+"""The engines, and the workers that run them."""

@@ -1,0 +1,1 @@
+"""Scenario files, and the setups drawn from them."""

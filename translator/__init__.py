@@ -1,0 +1,1 @@
+"""Genome and pool in, ProgMP program out. Private to neatmp."""

@@ -1,0 +1,39 @@
+"""Reading genome, population and parameter files."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from neatmp._errors import InputError
+from neatmp._files import locate, read_text
+from neatmp._neat import FormatError, Genome, Params
+
+MAX_PARAMS_BYTES = 1 << 20
+
+T = TypeVar("T")
+
+
+def load_genome(spec: str | Path, base: Path = Path()) -> Genome:
+    """The genome in a file, or a shipped one."""
+    path = locate("genome", str(spec), base)
+    return _parse(Genome.from_text, read_text(path), path)
+
+
+def load_genomes(spec: str | Path, base: Path = Path()) -> list[Genome]:
+    """Every genome in a genome or population file."""
+    path = locate("genome", str(spec), base)
+    return _parse(Genome.all_from_text, read_text(path), path)
+
+
+def load_params(spec: str | Path, base: Path = Path()) -> Params:
+    """The NEAT parameters in a `.ne` file, or a shipped set."""
+    path = locate("parameter file", str(spec), base)
+    return _parse(Params.from_text, read_text(path, MAX_PARAMS_BYTES), path)
+
+
+def _parse(reader: Callable[[str], T], text: str, path: Path) -> T:
+    try:
+        return reader(text)
+    except FormatError as error:
+        cause, fix, line = error.args
+        raise InputError(cause, fix, path, line) from None

@@ -1,0 +1,77 @@
+#include "mptcp/application.h"
+
+#include <algorithm>
+
+namespace mptcp {
+
+void Application::act(Nanoseconds now, SendQueues& queues, std::span<std::uint32_t> registers) {
+  next_due_ = kNever;
+  for (; register_changes_made_ < setup_.register_changes.size(); ++register_changes_made_) {
+    const RegisterChange& change = setup_.register_changes[register_changes_made_];
+    if (change.at > now) {
+      next_due_ = change.at;
+      break;
+    }
+    registers[change.index] = change.value;
+  }
+  if (setup_.workload.bulk) {
+    write_bulk(now, queues);
+  } else {
+    write_periodic(now, queues, registers);
+  }
+}
+
+std::uint16_t Application::tag_of(std::uint64_t write) const {
+  const std::vector<std::uint32_t>& tags = setup_.workload.tags;
+  return tags.empty() ? 0 : tags[write % tags.size()];
+}
+
+bool Application::fits(const SendQueues& queues, std::uint64_t bytes) const {
+  return queues.buffered_bytes() + bytes <= setup_.send_buffer_bytes;
+}
+
+void Application::write_bulk(Nanoseconds now, SendQueues& queues) {
+  while (fits(queues, setup_.mss)) {
+    queues.write(setup_.mss, tag_of(queues.packets_written()), false);
+    bulk_written_at_.push_back(now);
+  }
+}
+
+void Application::write_periodic(Nanoseconds now, SendQueues& queues, std::span<std::uint32_t> registers) {
+  const WorkloadSetup& workload = setup_.workload;
+  const Nanoseconds writes_due = std::min(now, setup_.duration - 1) / workload.interval + 1;
+  next_due_ = std::min(next_due_, writes_due * workload.interval);
+
+  while (writes_completed_ < static_cast<std::uint64_t>(writes_due)) {
+    const std::uint64_t length = std::min<std::uint64_t>(setup_.mss, workload.write_bytes - bytes_of_write_);
+    if (!fits(queues, length)) return;
+    bytes_of_write_ += length;
+    const bool last = bytes_of_write_ == workload.write_bytes;
+    queues.write(length, tag_of(writes_completed_), last);
+    if (workload.end_register) registers[*workload.end_register] = last ? 1 : 0;
+    if (last) {
+      ++writes_completed_;
+      bytes_of_write_ = 0;
+    }
+  }
+}
+
+void Application::measure(const std::vector<Nanoseconds>& delivered_at, Counters& counters) const {
+  const WorkloadSetup& workload = setup_.workload;
+  const std::size_t samples = workload.bulk ? bulk_written_at_.size() : (setup_.duration - 1) / workload.interval + 1;
+  const std::size_t packets_per_sample = workload.bulk ? 1 : (workload.write_bytes - 1) / setup_.mss + 1;
+  constexpr double kMsPerNs = 1e-6;
+
+  counters.samples_delivered = delivered_at.size() / packets_per_sample;
+  counters.written_ms.resize(samples);
+  counters.latency_ms.resize(samples);
+  for (std::size_t i = 0; i < samples; ++i) {
+    const Nanoseconds written = workload.bulk ? bulk_written_at_[i] : static_cast<Nanoseconds>(i) * workload.interval;
+    const Nanoseconds delivered =
+        i < counters.samples_delivered ? delivered_at[(i + 1) * packets_per_sample - 1] : setup_.duration;
+    counters.written_ms[i] = static_cast<double>(written) * kMsPerNs;
+    counters.latency_ms[i] = static_cast<double>(delivered - written) * kMsPerNs;
+  }
+}
+
+}  // namespace mptcp

@@ -1,0 +1,65 @@
+// Both ends of an MPTCP connection, without I/O or a clock. An engine brings the subflows' TCP and reports its events.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "mptcp/application.h"
+#include "mptcp/counters.h"
+#include "mptcp/program.h"
+#include "mptcp/receiver.h"
+#include "mptcp/scheduler.h"
+#include "mptcp/send_queues.h"
+#include "mptcp/subflow_view.h"
+
+namespace mptcp {
+
+// The setup, the program and the subflows must outlive it. Each on_ call may call Subflow::send, so none may come from
+// within one, or before time 0. After each, the engine looks at next_timer().
+class Connection {
+ public:
+  // One subflow for each path, established by time 0. The connection holds each back until its time to join.
+  Connection(const Setup& setup, const Program& program, const std::vector<Subflow*>& subflows,
+             const std::optional<std::string>& log_file);
+
+  // The subflow has processed an ACK, which carried this Receiver::data_ack().
+  void on_ack(std::size_t path, Nanoseconds now, std::uint64_t data_ack);
+
+  // The subflow has processed a retransmission timeout.
+  void on_timeout(std::size_t path, Nanoseconds now);
+
+  // next_timer() has come. It is 0 at first, and kNever when nothing is due.
+  void on_timer(Nanoseconds now);
+  [[nodiscard]] Nanoseconds next_timer() const { return std::min({next_join_, next_poll_, application_.next_due()}); }
+
+  Receiver& receiver() { return receiver_; }
+
+  // Once, at the end of the run. The engine adds `paths` and `cross`.
+  Counters finish();
+
+ private:
+  void join_subflows(Nanoseconds now);
+  void offer_to_send(Nanoseconds now);
+  bool serve_pending(Nanoseconds now);
+  void watch_for_stall(Nanoseconds now);
+  void end_stall(Nanoseconds now);
+
+  const Setup& setup_;
+  SendQueues queues_;
+  Scheduler scheduler_;
+  Application application_;
+  Receiver receiver_;
+  std::vector<SubflowView> subflows_;
+  std::uint64_t max_outstanding_segments_;
+
+  Nanoseconds next_join_ = 0;
+  Nanoseconds next_poll_ = kNever;
+  Nanoseconds stalled_since_ = kNever;
+  Nanoseconds longest_stall_ = 0;
+  bool overfilled_ = false;
+};
+
+}  // namespace mptcp

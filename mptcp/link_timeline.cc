@@ -1,0 +1,82 @@
+#include "mptcp/link_timeline.h"
+
+namespace mptcp {
+namespace {
+
+constexpr double kNsPerByteAtOneBps = 8e9;
+// Stands for a rate of 0: any packet overruns any step, and the time still fits 64 bits.
+constexpr double kStoppedNsPerByte = 1e13;
+
+}  // namespace
+
+LinkTimeline::LinkTimeline(const Setup& setup, std::size_t link)
+    : trace_(nullptr),
+      trace_start_(setup.trace_start),
+      duration_(setup.duration),
+      loss_stream_(setup.seed, Purpose::kLoss, link),
+      jitter_stream_(setup.seed, Purpose::kJitter, link) {
+  const LinkSetup& initial = setup.links.at(link);
+  if (initial.trace) trace_ = &*initial.trace;
+
+  Phase phase{.end = 0, .rate_bps = initial.rate_bps, .delay = initial.delay, .return_delay = initial.return_delay};
+  phases_.push_back(phase);
+  phase_ = phase;
+
+  phase.follows_trace = trace_ != nullptr;
+  phase.jitter = initial.jitter;
+  phase.loss = initial.loss;
+  for (const LinkChange& change : setup.link_changes) {
+    if (change.link != link) continue;
+    phase.end = change.at;
+    phases_.push_back(phase);
+    if (change.rate_bps) phase.follows_trace = false;
+    phase.rate_bps = change.rate_bps.value_or(phase.rate_bps);
+    phase.delay = change.delay.value_or(phase.delay);
+    phase.return_delay = change.return_delay.value_or(phase.return_delay);
+    phase.jitter = change.jitter.value_or(phase.jitter);
+    phase.loss = change.loss.value_or(phase.loss);
+  }
+  phase.end = 3 * kNever;  // past any departure
+  phases_.push_back(phase);
+}
+
+const LinkTimeline::Phase& LinkTimeline::phase_at(Nanoseconds time) const {
+  return *std::ranges::upper_bound(phases_, time, {}, &Phase::end);
+}
+
+void LinkTimeline::enter_next_phase() {
+  phase_ = phases_[++phase_index_];
+  phase_end_ = phase_.end;
+}
+
+// Returns the rate at `time`.
+double LinkTimeline::enter_step(Nanoseconds time) {
+  const Phase& phase = phase_at(time);
+  double rate_bps = phase.rate_bps;
+  step_end_ = std::min(phase.end, duration_ + 1);
+  if (phase.follows_trace) {
+    const std::vector<Nanoseconds>& starts = trace_->starts;
+    const auto end_of = [&](std::size_t step) { return step + 1 < starts.size() ? starts[step + 1] : trace_->period; };
+    const Nanoseconds offset = (time + trace_start_) % trace_->period;
+    if (++trace_step_ >= starts.size() || offset < starts[trace_step_] || offset >= end_of(trace_step_)) {
+      trace_step_ = std::ranges::upper_bound(starts, offset) - starts.begin() - 1;
+    }
+    rate_bps = trace_->rates_bps[trace_step_];
+    step_end_ = std::min(step_end_, time + end_of(trace_step_) - offset);
+  }
+  ns_per_byte_ = rate_bps > 0 ? std::min(kNsPerByteAtOneBps / rate_bps, kStoppedNsPerByte) : kStoppedNsPerByte;
+  return rate_bps;
+}
+
+Nanoseconds LinkTimeline::finish_across_steps(Nanoseconds start, std::uint32_t bytes) {
+  double left_bytes = bytes;
+  for (Nanoseconds time = start; time <= duration_; time = step_end_) {
+    const double rate_bps = enter_step(time);
+    const double room_bytes = static_cast<double>(step_end_ - time) * rate_bps / kNsPerByteAtOneBps;
+    if (room_bytes >= left_bytes) return time + round_up(left_bytes * ns_per_byte_);
+    left_bytes -= room_bytes;
+  }
+  return kNever;
+}
+
+}  // namespace mptcp

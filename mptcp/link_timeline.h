@@ -1,0 +1,81 @@
+// A link's rate, delay and loss over time. All changes are known in advance, so none needs an event of its own.
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "mptcp/random.h"
+#include "mptcp/setup.h"
+
+namespace mptcp {
+
+// The setup must outlive it. Before time 0 the link has its nominal rate and delay, and no loss or jitter.
+class LinkTimeline {
+ public:
+  LinkTimeline(const Setup& setup, std::size_t link);
+
+  // When a packet that the transmitter begins at `start` has left it, following every change of rate on the way.
+  // kNever if that is after the run's end. A call's `start` is never before the previous call's result.
+  Nanoseconds finish(Nanoseconds start, std::uint32_t bytes) {
+    const Nanoseconds end = start + round_up(bytes * ns_per_byte_);
+    return end <= step_end_ ? end : finish_across_steps(start, bytes);
+  }
+
+  // When the next packet in the data direction, which left the transmitter at `departure`, reaches the far end.
+  // kNever if it is lost. The n-th packet from time 0 on uses the n-th number of the link's loss stream.
+  Nanoseconds arrival(Nanoseconds departure) {
+    while (departure >= phase_end_) enter_next_phase();
+    if (departure >= 0 && loss_stream_.uniform() < phase_.loss) return kNever;
+    Nanoseconds delay = phase_.delay;
+    if (phase_.jitter != 0) {
+      const double offset = (2 * jitter_stream_.uniform() - 1) * static_cast<double>(phase_.jitter);
+      delay = std::max<Nanoseconds>(0, delay + static_cast<Nanoseconds>(offset));
+    }
+    return last_arrival_ = std::max(last_arrival_, departure + delay);
+  }
+
+  // The caller keeps ACKs in order when this falls.
+  [[nodiscard]] Nanoseconds return_delay(Nanoseconds now) const { return phase_at(now).return_delay; }
+
+  // The first time after `now` at which return_delay() may differ.
+  [[nodiscard]] Nanoseconds next_change(Nanoseconds now) const { return phase_at(now).end; }
+
+ private:
+  struct Phase {
+    Nanoseconds end = 0;
+    double rate_bps = 0;
+    bool follows_trace = false;
+    Nanoseconds delay = 0;
+    Nanoseconds return_delay = 0;
+    Nanoseconds jitter = 0;
+    double loss = 0;
+  };
+
+  static Nanoseconds round_up(double ns) { return static_cast<Nanoseconds>(ns + 0.999); }
+
+  [[nodiscard]] const Phase& phase_at(Nanoseconds time) const;
+  void enter_next_phase();
+  double enter_step(Nanoseconds time);
+  Nanoseconds finish_across_steps(Nanoseconds start, std::uint32_t bytes);
+
+  const Trace* trace_;
+  Nanoseconds trace_start_;
+  Nanoseconds duration_;
+  std::vector<Phase> phases_;
+
+  // The stretch of constant rate that the transmitter is in.
+  double ns_per_byte_ = 0;
+  Nanoseconds step_end_ = -kNever;
+  std::size_t trace_step_ = 0;
+
+  // The phase of the latest departure.
+  Phase phase_;
+  std::size_t phase_index_ = 0;
+  Nanoseconds phase_end_ = 0;
+
+  Nanoseconds last_arrival_ = -kNever;
+  RandomStream loss_stream_;
+  RandomStream jitter_stream_;
+};
+
+}  // namespace mptcp

@@ -1,0 +1,174 @@
+#include "mptcp/python/convert.h"
+
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <ctime>
+#include <memory>
+
+namespace nb = nanobind;
+
+namespace mptcp {
+namespace {
+
+template <typename T>
+void read(nb::handle object, const char* name, T& value) {
+  value = nb::cast<T>(object.attr(name));
+}
+
+template <typename T>
+std::vector<T> read_array(nb::handle object, const char* name) {
+  const auto array = nb::cast<nb::ndarray<const T, nb::ndim<1>, nb::c_contig>>(object.attr(name));
+  return {array.data(), array.data() + array.size()};
+}
+
+template <typename T>
+std::vector<T> read_each(nb::handle object, const char* name, T (*convert)(nb::handle)) {
+  std::vector<T> all;
+  const nb::object elements = object.attr(name);
+  for (const nb::handle element : elements) all.push_back(convert(element));
+  return all;
+}
+
+LinkSetup link_from(nb::handle object) {
+  LinkSetup link;
+  read(object, "rate_bps", link.rate_bps);
+  read(object, "delay_ns", link.delay);
+  read(object, "return_delay_ns", link.return_delay);
+  read(object, "jitter_ns", link.jitter);
+  read(object, "loss", link.loss);
+  read(object, "queue_packets", link.queue_packets);
+  if (const nb::object trace = object.attr("trace"); !trace.is_none()) {
+    link.trace = Trace{read_array<Nanoseconds>(trace, "starts_ns"), read_array<double>(trace, "rates_bps"),
+                       nb::cast<Nanoseconds>(trace.attr("period_ns"))};
+  }
+  return link;
+}
+
+LinkChange link_change_from(nb::handle object) {
+  LinkChange change;
+  read(object, "at_ns", change.at);
+  read(object, "link", change.link);
+  read(object, "rate_bps", change.rate_bps);
+  read(object, "delay_ns", change.delay);
+  read(object, "return_delay_ns", change.return_delay);
+  read(object, "jitter_ns", change.jitter);
+  read(object, "loss", change.loss);
+  return change;
+}
+
+RegisterChange register_change_from(nb::handle object) {
+  RegisterChange change;
+  read(object, "at_ns", change.at);
+  read(object, "index", change.index);
+  read(object, "value", change.value);
+  return change;
+}
+
+PathSetup path_from(nb::handle object) {
+  PathSetup path;
+  read(object, "name", path.name);
+  read(object, "links", path.links);
+  read(object, "backup", path.backup);
+  read(object, "join_ns", path.join);
+  return path;
+}
+
+CrossSetup cross_from(nb::handle object) {
+  CrossSetup cross;
+  read(object, "links", cross.links);
+  read(object, "udp_rate_bps", cross.udp_rate_bps);
+  read(object, "congestion_control", cross.congestion_control);
+  read(object, "start_ns", cross.start);
+  read(object, "stop_ns", cross.stop);
+  return cross;
+}
+
+WorkloadSetup workload_from(nb::handle object) {
+  WorkloadSetup workload;
+  workload.bulk = nb::cast<std::string>(object.attr("type")) == "bulk";
+  read(object, "write_bytes", workload.write_bytes);
+  read(object, "interval_ns", workload.interval);
+  read(object, "end_register", workload.end_register);
+  read(object, "tags", workload.tags);
+  return workload;
+}
+
+Setup setup_from(nb::handle object) {
+  Setup setup;
+  read(object, "seed", setup.seed);
+  read(object, "duration_ns", setup.duration);
+  read(object, "congestion_control", setup.congestion_control);
+  read(object, "mss", setup.mss);
+  read(object, "receive_buffer_bytes", setup.receive_buffer_bytes);
+  read(object, "send_buffer_bytes", setup.send_buffer_bytes);
+  read(object, "trace_start_ns", setup.trace_start);
+  setup.links = read_each(object, "links", link_from);
+  setup.paths = read_each(object, "paths", path_from);
+  setup.cross = read_each(object, "cross", cross_from);
+  setup.workload = workload_from(object.attr("workload"));
+  setup.link_changes = read_each(object, "link_changes", link_change_from);
+  setup.register_changes = read_each(object, "register_changes", register_change_from);
+  return setup;
+}
+
+nb::object to_array(std::vector<double>&& values) {
+  auto owned = std::make_unique<std::vector<double>>(std::move(values));
+  const nb::capsule owner(owned.get(), [](void* held) noexcept { delete static_cast<std::vector<double>*>(held); });
+  std::vector<double>& kept = *owned.release();
+  return nb::ndarray<nb::numpy, double, nb::ndim<1>>(kept.data(), {kept.size()}, owner).cast();
+}
+
+nb::list to_list(const std::vector<FlowCounters>& flows) {
+  nb::list list;
+  for (const FlowCounters& flow : flows) {
+    nb::dict entry;
+    entry["bytes_sent"] = flow.bytes_sent;
+    entry["bytes_delivered"] = flow.bytes_delivered;
+    entry["retransmissions"] = flow.retransmissions;
+    entry["packets_arrived"] = flow.packets_arrived;
+    entry["delay_sum_ms"] = flow.delay_sum_ns / kMillisecond;
+    entry["rtt_ms"] =
+        flow.rtt_samples == 0 ? 0 : flow.rtt_sum_ns / static_cast<double>(flow.rtt_samples) / kMillisecond;
+    list.append(entry);
+  }
+  return list;
+}
+
+nb::dict to_dict(Counters&& counters, double cpu_seconds) {
+  nb::dict dict;
+  dict["bytes_delivered"] = counters.bytes_delivered;
+  dict["paths"] = to_list(counters.paths);
+  dict["cross"] = to_list(counters.cross);
+  dict["written_ms"] = to_array(std::move(counters.written_ms));
+  dict["latency_ms"] = to_array(std::move(counters.latency_ms));
+  dict["samples_delivered"] = counters.samples_delivered;
+  dict["warnings"] = counters.warnings;
+  dict["cpu_seconds"] = cpu_seconds;
+  return dict;
+}
+
+double thread_cpu_seconds() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) / kSecond;
+}
+
+}  // namespace
+
+void define_simulate(nb::module_& module, Simulator simulator) {
+  const auto simulate = [simulator](nb::handle python_setup, const std::string& source, nb::handle log) {
+    const Setup setup = setup_from(python_setup);
+    std::optional<std::string> log_file;
+    if (!log.is_none()) log_file = nb::str(log).c_str();
+
+    const double started = thread_cpu_seconds();
+    Counters counters = simulator(setup, Program(source), log_file);
+    return to_dict(std::move(counters), thread_cpu_seconds() - started);
+  };
+  module.def("simulate", simulate, nb::arg("setup"), nb::arg("source"), nb::arg("log").none());
+}
+
+}  // namespace mptcp

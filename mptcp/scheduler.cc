@@ -1,0 +1,144 @@
+#include "mptcp/scheduler.h"
+
+#include <algorithm>
+#include <limits>
+
+namespace mptcp {
+namespace {
+
+constexpr int kRunsPerRequest = 5;
+
+}  // namespace
+
+// The callbacks of progmp_host. A packet's handle is its number plus 1.
+struct Scheduler::Host {
+  static Scheduler& self(progmp_env* env) { return *static_cast<Scheduler*>(env->context); }
+  static Packet& packet_of(progmp_env* env, progmp_packet handle) { return self(env).queues_[handle - 1]; }
+  static const SubflowView& view(const progmp_subflow* subflow) { return static_cast<const SubflowView&>(*subflow); }
+
+  static progmp_packet next(progmp_env* env, progmp_queue queue, progmp_packet after) {
+    return self(env).queues_.find(queue, after) + 1;  // kNone wraps to NULL
+  }
+
+  static std::uint32_t count(progmp_env* env, progmp_queue queue) { return self(env).queues_.count(queue); }
+
+  static void pop(progmp_env* env, progmp_queue queue, progmp_packet handle) {
+    if (queue == PROGMP_Q && !packet_of(env, handle).pushed) self(env).popped_unpushed_.push_back(handle - 1);
+    self(env).queues_.pop(queue, handle - 1);
+  }
+
+  static std::uint32_t packet_property(progmp_env* env, progmp_packet handle, progmp_packet_property property) {
+    const Packet& packet = packet_of(env, handle);
+    switch (property) {
+      case PROGMP_SEQ:
+        return packet.seq;
+      case PROGMP_LENGTH:
+        return packet.length;
+      case PROGMP_PSH:
+        return packet.psh ? 1 : 0;
+      case PROGMP_TAG:
+        return packet.tag;
+      case PROGMP_SENT_ON_ALL:
+        return (self(env).joined_paths_ & ~packet.sent_on) == 0 ? 1 : 0;
+      case PROGMP_SENT_TIME:
+        return packet.sent_time_ms;
+    }
+    return 0;
+  }
+
+  static bool sent_on(progmp_env* env, progmp_packet handle, const progmp_subflow* subflow) {
+    return (packet_of(env, handle).sent_on & view(subflow).path_bit()) != 0;
+  }
+
+  static bool has_window_for(progmp_env* env, const progmp_subflow* subflow, progmp_packet handle) {
+    const Packet& packet = packet_of(env, handle);
+    return self(env).fits_receive_window(packet) &&
+           view(subflow).outstanding_bytes() + packet.length <= self(env).receive_buffer_bytes_;
+  }
+
+  static void push(progmp_env* env, progmp_subflow* subflow, progmp_packet handle, std::uint32_t line) {
+    Scheduler& scheduler = self(env);
+    packet_of(env, handle).pushed = true;
+    scheduler.pending_.push({static_cast<SubflowView*>(subflow), handle - 1});
+    if (scheduler.log_) scheduler.log_->push(line, view(subflow).path(), packet_of(env, handle));
+  }
+
+  static void drop(progmp_env* env, progmp_packet handle, std::uint32_t line) {
+    if (auto& log = self(env).log_) log->drop(line, packet_of(env, handle));
+  }
+
+  static std::uint32_t random(progmp_env* env) { return self(env).random_.bits() >> 32U; }
+
+  static void print(progmp_env* env, const char* text, std::uint32_t /*line*/) {
+    if (auto& log = self(env).log_) log->print(text);
+  }
+};
+
+Scheduler::Scheduler(const Setup& setup, const Program& program, SendQueues& queues,
+                     const std::optional<std::string>& log_file)
+    : program_(program.get()),
+      queues_(queues),
+      receive_buffer_bytes_(setup.receive_buffer_bytes),
+      random_(setup.seed, Purpose::kScheduler),
+      frame_(progmp_frame_bytes(program_) / sizeof(std::uint64_t) + 1) {
+  if (log_file) log_.emplace(*log_file, setup);
+  host_.next = Host::next;
+  host_.count = Host::count;
+  host_.pop = Host::pop;
+  host_.packet_property = Host::packet_property;
+  host_.sent_on = Host::sent_on;
+  host_.has_window_for = Host::has_window_for;
+  host_.push = Host::push;
+  host_.drop = Host::drop;
+  host_.random = Host::random;
+  host_.print = log_ ? Host::print : nullptr;
+  env_.host = &host_;
+  env_.context = this;
+  progmp_frame_init(program_, frame_.data());
+}
+
+void Scheduler::list_subflows(std::vector<SubflowView>& subflows) {
+  env_.subflow_count = 0;
+  for (auto subflow = subflows.rbegin(); subflow != subflows.rend(); ++subflow) {
+    if (!subflow->joined) continue;
+    joined_paths_ |= subflow->path_bit();
+    if (!subflow->potentially_failed) env_.subflows[env_.subflow_count++] = &*subflow;
+  }
+}
+
+void Scheduler::request(Nanoseconds now) {
+  for (int runs = 0; runs < kRunsPerRequest; ++runs) {
+    const std::uint32_t outcome = run(now);
+    if (!pending_.empty() || (outcome & PROGMP_CHANGED_STATE) == 0) return;
+  }
+}
+
+std::uint32_t Scheduler::run(Nanoseconds now) {
+  const std::uint64_t window_end = queues_.acknowledged_bytes() + receive_buffer_bytes_;
+  const std::uint64_t room_bytes = window_end - std::min(window_end, queues_.head_seq());
+  env_.send_window = std::min<std::uint64_t>(room_bytes, std::numeric_limits<std::uint32_t>::max());
+  env_.now_ms = clock_ms(now);
+
+  if (log_) log_->begin_run(now, env_, queues_);
+  const std::uint32_t outcome = progmp_run(program_, &env_, frame_.data());
+  if (log_) log_->end_run(env_);
+
+  outcomes_ |= outcome;
+  for (const std::uint64_t packet : popped_unpushed_) packets_dropped_unsent_ += queues_[packet].pushed ? 0 : 1;
+  popped_unpushed_.clear();
+  return outcome;
+}
+
+void Scheduler::finish(std::vector<std::string>& warnings) {
+  if (log_) log_->close();
+  if (packets_dropped_unsent_ != 0) {
+    warnings.push_back("dropped unsent data: " + std::to_string(packets_dropped_unsent_) +
+                       " packets left Q without a PUSH");
+  }
+  if ((outcomes_ & PROGMP_WRAPPED) != 0) {
+    warnings.push_back("wrapped an integer on line " + std::to_string(env_.wrapped_line));
+  }
+  if ((outcomes_ & PROGMP_STEP_LIMIT) != 0) warnings.emplace_back("hit the step limit");
+}
+
+}  // namespace mptcp

@@ -1,0 +1,72 @@
+// Runs a ProgMP program against the connection's queues, and collects the pushes that it asks for.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "mptcp/program.h"
+#include "mptcp/random.h"
+#include "mptcp/ring.h"
+#include "mptcp/run_log.h"
+#include "mptcp/send_queues.h"
+#include "mptcp/subflow_view.h"
+
+namespace mptcp {
+
+class Scheduler {
+ public:
+  struct Push {
+    SubflowView* subflow = nullptr;
+    std::uint64_t packet = 0;
+  };
+
+  Scheduler(const Setup& setup, const Program& program, SendQueues& queues, const std::optional<std::string>& log_file);
+  Scheduler(const Scheduler&) = delete;
+  Scheduler& operator=(const Scheduler&) = delete;
+
+  [[nodiscard]] std::uint32_t properties_read() const { return log_ ? ~0U : progmp_properties_read(program_); }
+  std::span<std::uint32_t> registers() { return env_.registers; }
+
+  // Makes SUBFLOWS the usable ones of these, which are oldest first.
+  void list_subflows(std::vector<SubflowView>& subflows);
+
+  // Runs the program, and again while it changes state without pushing, up to ProgMP's limit.
+  void request(Nanoseconds now);
+
+  Ring<Push>& pending() { return pending_; }
+
+  [[nodiscard]] bool fits_receive_window(const Packet& packet) const {
+    return packet.seq + packet.length <= queues_.acknowledged_bytes() + receive_buffer_bytes_;
+  }
+
+  // CURRENT_TIME_MS. Like a machine's uptime, it is far from 0.
+  static std::uint64_t clock_ms(Nanoseconds now) { return 1'000'000 + now / kMillisecond; }
+
+  // Closes the log, and adds what the program did wrong.
+  void finish(std::vector<std::string>& warnings);
+
+ private:
+  struct Host;
+
+  std::uint32_t run(Nanoseconds now);
+
+  const progmp_program* program_;
+  SendQueues& queues_;
+  std::uint64_t receive_buffer_bytes_;
+  std::optional<RunLog> log_;
+  RandomStream random_;
+  progmp_host host_{};
+  progmp_env env_{};
+  std::vector<std::uint64_t> frame_;
+  std::uint16_t joined_paths_ = 0;
+  Ring<Push> pending_;
+  std::vector<std::uint64_t> popped_unpushed_;  // from Q, in this run
+
+  std::uint64_t packets_dropped_unsent_ = 0;
+  std::uint32_t outcomes_ = 0;
+};
+
+}  // namespace mptcp

@@ -1,0 +1,67 @@
+// Q, QU and RQ. A packet's number never changes, and each queue is in the order of those numbers.
+#pragma once
+
+#include <cstdint>
+#include <set>
+
+#include "mptcp/ring.h"
+#include "progmp/progmp.h"
+
+namespace mptcp {
+
+struct Packet {
+  std::uint64_t seq = 0;  // of the first byte
+  std::uint32_t length = 0;
+  std::uint32_t sent_time_ms = 0;
+  std::uint16_t sent_on = 0;  // a bit for each path
+  std::uint16_t tag = 0;
+  bool psh = false;
+  bool pushed = false;  // a PUSH named it, though the action may still be pending
+  bool hidden = false;  // popped from the middle of Q, or from QU
+};
+
+// [first, head) is QU and [head, end) is Q, both less their hidden packets. RQ names packets of either.
+class SendQueues {
+ public:
+  static constexpr std::uint64_t kNone = ~std::uint64_t{0};
+
+  Packet& operator[](std::uint64_t packet) { return packets_[packet]; }
+  const Packet& operator[](std::uint64_t packet) const { return packets_[packet]; }
+
+  [[nodiscard]] std::uint64_t packets_written() const { return packets_.end(); }
+  [[nodiscard]] bool acknowledged(std::uint64_t packet) const { return packet < packets_.first(); }
+  [[nodiscard]] std::uint64_t acknowledged_bytes() const { return acknowledged_bytes_; }
+  [[nodiscard]] std::uint64_t buffered_bytes() const { return written_bytes_ - acknowledged_bytes_; }
+  [[nodiscard]] std::uint64_t head_seq() const { return head_ < packets_.end() ? packets_[head_].seq : written_bytes_; }
+  [[nodiscard]] bool has_data_to_send() const { return head_ < packets_.end() || !reinjections_.empty(); }
+
+  void write(std::uint32_t length, std::uint16_t tag, bool psh) {
+    packets_.push({.seq = written_bytes_, .length = length, .tag = tag, .psh = psh});
+    written_bytes_ += length;
+  }
+
+  // Frees the packets before `data_ack`.
+  void acknowledge(std::uint64_t data_ack);
+
+  void reinject(std::uint64_t packet) {
+    if (!acknowledged(packet)) reinjections_.insert(packet);
+  }
+
+  // The queue's first packet numbered `from` or higher, or kNone.
+  [[nodiscard]] std::uint64_t find(progmp_queue queue, std::uint64_t from) const;
+  [[nodiscard]] std::uint32_t count(progmp_queue queue) const;
+  void pop(progmp_queue queue, std::uint64_t packet);
+
+ private:
+  void advance_head();
+
+  Ring<Packet> packets_;
+  std::uint64_t head_ = 0;  // never hidden
+  std::set<std::uint64_t> reinjections_;
+  std::uint64_t written_bytes_ = 0;
+  std::uint64_t acknowledged_bytes_ = 0;
+  std::uint32_t hidden_in_q_ = 0;
+  std::uint32_t hidden_in_qu_ = 0;
+};
+
+}  // namespace mptcp

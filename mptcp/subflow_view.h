@@ -1,0 +1,59 @@
+// The connection's record of one subflow: what it was given, and its properties in ProgMP's units.
+#pragma once
+
+#include <cstdint>
+
+#include "mptcp/ring.h"
+#include "mptcp/subflow.h"
+#include "progmp/progmp.h"
+
+namespace mptcp {
+
+// BW_OUT_SEND and BW_OUT_ACK: a byte count that fades within a second, and so approximates bytes per second.
+class FadingBytes {
+ public:
+  [[nodiscard]] double at(Nanoseconds now) const {
+    return now - updated_ >= kSecond ? 0 : bytes_ * static_cast<double>(kSecond - (now - updated_)) / kSecond;
+  }
+  void add(Nanoseconds now, std::uint32_t bytes) {
+    bytes_ = at(now) + bytes;
+    updated_ = now;
+  }
+
+ private:
+  double bytes_ = 0;
+  Nanoseconds updated_ = 0;
+};
+
+class SubflowView : public progmp_subflow {
+ public:
+  // `properties_read` has a bit for each property that anyone will look at.
+  SubflowView(Subflow& tcp, std::size_t path, bool backup, std::uint32_t properties_read);
+
+  // Brings `property` and the outstanding segments up to date.
+  void refresh(Nanoseconds now);
+  void send(Nanoseconds now, Mapping mapping);
+
+  [[nodiscard]] std::size_t path() const { return path_; }
+  [[nodiscard]] std::uint16_t path_bit() const { return 1U << path_; }
+
+  // Given to TCP, and not cumulatively acknowledged.
+  [[nodiscard]] const Ring<Mapping>& outstanding() const { return outstanding_; }
+  [[nodiscard]] std::uint64_t outstanding_bytes() const { return outstanding_bytes_; }
+
+  bool joined = false;
+  bool potentially_failed = false;  // from a timeout until the next ACK
+
+ private:
+  void refresh_timed_properties(Nanoseconds now, const SubflowState& state);
+
+  Subflow* tcp_;
+  std::size_t path_;
+  bool timed_properties_read_;
+  Ring<Mapping> outstanding_;
+  std::uint64_t outstanding_bytes_ = 0;
+  FadingBytes pushed_;
+  FadingBytes acknowledged_;
+};
+
+}  // namespace mptcp

@@ -1,0 +1,66 @@
+"""Warnings about a scenario that runs, but probably not as its author meant."""
+
+from collections.abc import Iterator
+
+from neatmp._scenario.network import Network
+from neatmp._scenario.schema import ScenarioTable
+from neatmp._scenario.setup import Setup
+from neatmp._scenario.units import SECOND, format_time
+
+
+def find_warnings(table: ScenarioTable, setup: Setup, network: Network) -> tuple[str, ...]:
+    found = [*_about_links(setup), *_about_traces(table, setup, network), *_about_timing(table), *_about_load(setup)]
+    return tuple(dict.fromkeys(found))
+
+
+def _about_links(setup: Setup) -> Iterator[str]:
+    used = {index for path in setup.paths for index in path.links}
+    used.update(index for flow in setup.cross for index in flow.links)
+    for index, link in enumerate(setup.links):
+        if index not in used:
+            yield f"no path or cross flow uses the link '{link.name}'"
+        if link.jitter_ns > link.delay_ns:
+            yield f"the jitter of '{link.name}' exceeds its delay; no packet arrives early, so the mean delay rises"
+
+
+def _about_traces(table: ScenarioTable, setup: Setup, network: Network) -> Iterator[str]:
+    earliest_ns, latest_ns = table.trace_start
+    if latest_ns and not network.trace_names:
+        yield "trace_start has no effect, because no link has a trace"
+    for index, name in network.trace_names.items():
+        trace = setup.links[index].trace
+        if trace is None or len(trace.starts_ns) == 1:
+            continue
+        used_ns, length = latest_ns - earliest_ns + setup.duration_ns, format_time(trace.period_ns)
+        if 2 * used_ns < trace.period_ns:
+            last_start_s = (trace.period_ns - setup.duration_ns) / SECOND
+            yield (
+                f"most of the trace '{name}' is unused: runs see {format_time(used_ns)} of its {length}; "
+                f'to use all of it, write trace_start = ["0s", "{last_start_s:g}s"]'
+            )
+        if latest_ns and setup.duration_ns <= trace.period_ns < latest_ns + setup.duration_ns:
+            yield f"trace_start lets a run pass the end of '{name}' ({length}), where it loops to its beginning"
+
+
+def _about_timing(table: ScenarioTable) -> Iterator[str]:
+    end = f"the run ends at {format_time(table.duration)}"
+    if late := [event.at for event in table.event if event.at >= table.duration]:
+        yield f"events from {format_time(min(late))} on never happen: {end}"
+    for number, flow in enumerate(table.cross, 1):
+        if flow.start >= table.duration:
+            yield f"cross flow {number} never starts: {end}"
+
+
+def _about_load(setup: Setup) -> Iterator[str]:
+    if not setup.workload.interval_ns:
+        return
+    best_bps = [link.rate_bps for link in setup.links]
+    for change in setup.link_changes:
+        best_bps[change.link] = max(best_bps[change.link], change.rate_bps or 0)
+    capacity_bps = sum(min(best_bps[index] for index in path.links) for path in setup.paths)
+    offered_bps = setup.workload.write_bytes * 8 * SECOND / setup.workload.interval_ns
+    if offered_bps > capacity_bps and setup.workload.interval_ns < setup.duration_ns:
+        yield (
+            f"the workload writes {offered_bps / 1e6:.3g} Mbit/s, and all paths together carry "
+            f"{capacity_bps / 1e6:.3g}, so latency grows for as long as the run lasts"
+        )

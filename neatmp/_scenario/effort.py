@@ -1,0 +1,62 @@
+"""Refuses a scenario that would keep an engine busy for hours, or fill its memory."""
+
+from neatmp._scenario import limits
+from neatmp._scenario.network import Network
+from neatmp._scenario.setup import TCP_HEADER_BYTES, UDP_HEADER_BYTES, Link, LinkChange, Setup
+from neatmp._scenario.units import SECOND
+from neatmp._toml import Document, Key
+
+
+def check_effort(document: Document, setup: Setup, network: Network) -> None:
+    """`setup` has each range at its high end."""
+
+    def refuse_above(limit: int, count: float, what: str, key: Key, fix: str) -> None:
+        if count > limit:
+            raise document.error(key, f"about {count:,.0f} {what}, and the limit is {limit:,}", fix)
+
+    shorten = "shorten the duration, or lower the rates"
+    refuse_above(limits.MAX_PACKETS, estimate_packets(setup), "packets in one simulation", ("duration",), shorten)
+    if setup.workload.interval_ns:
+        writes = setup.duration_ns / setup.workload.interval_ns
+        refuse_above(limits.MAX_PACKETS, writes, "writes in one simulation", ("workload",), "write less often")
+    traces = [link.trace for link in setup.links if link.trace]
+    steps = sum(len(trace.starts_ns) * setup.duration_ns / trace.period_ns for trace in traces)
+    refuse_above(limits.MAX_PACKETS, steps, "trace steps in one simulation", ("duration",), "use coarser traces")
+
+    for (key, _), link, changes in zip(network.tables.values(), setup.links, _changes_by_link(setup), strict=True):
+        rate_bps = max([link.rate_bps, *(change.rate_bps or 0 for change in changes)])
+        delay_ns = max([link.delay_ns, *(change.delay_ns or 0 for change in changes)])
+        in_transit = rate_bps * delay_ns / SECOND / (8 * setup.mss)
+        fix = "lower its rate or its delay"
+        refuse_above(limits.MAX_PACKETS_IN_TRANSIT, in_transit, f"packets in transit on '{link.name}'", key, fix)
+
+
+def estimate_packets(setup: Setup) -> float:
+    """TCP may fill each flow's narrowest link, whatever the workload: a scheduler can send a packet many times."""
+    changes = _changes_by_link(setup)
+    bits = [_capacity_bits(link, changes[index], setup.duration_ns) for index, link in enumerate(setup.links)]
+    routes = [path.links for path in setup.paths] + [flow.links for flow in setup.cross if flow.udp_rate_bps is None]
+    bottlenecks = {min(route, key=bits.__getitem__) for route in routes}
+    udp_bits = sum((flow.udp_rate_bps or 0) * (flow.stop_ns - flow.start_ns) / SECOND for flow in setup.cross)
+    tcp_packets = sum(bits[index] for index in bottlenecks) / (8 * (setup.mss + TCP_HEADER_BYTES))
+    return tcp_packets + udp_bits / (8 * (setup.mss + UDP_HEADER_BYTES))
+
+
+def _changes_by_link(setup: Setup) -> list[list[LinkChange]]:
+    changes: list[list[LinkChange]] = [[] for _ in setup.links]
+    for change in setup.link_changes:
+        changes[change.link].append(change)
+    return changes
+
+
+def _capacity_bits(link: Link, changes: list[LinkChange], duration_ns: int) -> float:
+    rate_bps = link.rate_bps
+    if link.trace:  # the run may fall on the trace's best part
+        whole_loops_ns = -(-duration_ns // link.trace.period_ns) * link.trace.period_ns
+        rate_bps = min(float(link.trace.rates_bps.max()), rate_bps * whole_loops_ns / duration_ns)
+    bits, since_ns = 0.0, 0
+    for change in changes:
+        if change.rate_bps is not None:
+            bits += rate_bps * (change.at_ns - since_ns) / SECOND
+            rate_bps, since_ns = change.rate_bps, change.at_ns
+    return bits + rate_bps * (duration_ns - since_ns) / SECOND

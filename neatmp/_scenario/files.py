@@ -1,0 +1,74 @@
+"""The files that a scenario names: traces, its objective, and the matches of `foreach`."""
+
+import glob
+import hashlib
+import os
+import re
+from itertools import islice
+from pathlib import Path
+
+from neatmp._files import read_text, suggest
+from neatmp._scenario.limits import MAX_FOREACH_MATCHES
+from neatmp._scenario.setup import Trace
+from neatmp._scenario.traces import parse_trace, shipped_traces
+from neatmp._toml import Document, Key, shorten
+
+ID = "{id}"
+OBJECTIVES = ("thesis", "goodput", "latency", "cost")
+
+
+class NamedFiles:
+    """Names are relative to the scenario. Each trace is read once, and shared by all who name it."""
+
+    def __init__(self, document: Document) -> None:
+        self._document = document
+        self._folder = document.file.absolute().parent
+        self._traces: dict[tuple[Path, str | None], Trace] = {}
+
+    def trace(self, key: Key, name: str, unit: str | None) -> Trace:
+        file = self._find(key, name, shipped_traces())
+        if (file, unit) not in self._traces:
+            self._traces[file, unit] = parse_trace(read_text(file), file, unit)
+        return self._traces[file, unit]
+
+    def objective(self, text: str) -> tuple[str, str]:
+        """The objective as it holds from any folder, and what identifies it wherever it is."""
+        if text.lower() in OBJECTIVES:
+            return text.lower(), text.lower()
+        name, _, function = text.rpartition(":")
+        if not name.endswith(".py") or not function.isidentifier():
+            fix = suggest(text, OBJECTIVES, f"write one of {', '.join(OBJECTIVES)}, or file.py:function")
+            raise self._document.error(("objective",), f"'{shorten(text)}' is not an objective", fix)
+        file = self._find(("objective",), name, {})
+        return f"{file}:{function}", f"{hashlib.sha256(read_text(file).encode()).hexdigest()}:{function}"
+
+    def ids(self, pattern: str) -> list[str]:
+        """What {id} stands for in the files that match, with numbers in their natural order."""
+        if not 1 <= pattern.count(ID) <= 3:
+            fix = f'write it like "logs/{ID}_wifi.csv"'
+            raise self._document.error(("foreach",), f"'foreach' must have {ID} in it, up to 3 times", fix)
+        first, *rest = os.path.expanduser(pattern).split(ID)  # noqa: PTH111 (Path.expanduser can raise)
+        shape = re.compile(f"{re.escape(first)}(?P<id>[^/]+)" + "(?P=id)".join(map(re.escape, rest)))
+        wildcard = "*".join(map(glob.escape, [first, *rest]))
+        names = glob.iglob(wildcard, root_dir=self._folder)  # noqa: PTH207 (Path.glob takes no absolute pattern)
+        matches = (shape.fullmatch(name) for name in names)
+        found = list(islice((match["id"] for match in matches if match), MAX_FOREACH_MATCHES + 1))
+        if not found:
+            raise self._document.error(("foreach",), f"no file matches '{pattern}'", f"look in {self._folder}")
+        if len(found) > MAX_FOREACH_MATCHES:
+            cause = f"more files match than the limit of {MAX_FOREACH_MATCHES:,}"
+            raise self._document.error(("foreach",), cause, "narrow the pattern")
+        return sorted(found, key=lambda each: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), each), each))
+
+    def _find(self, key: Key, name: str, shipped: dict[str, Path]) -> Path:
+        file = self._folder / os.path.expanduser(name)  # noqa: PTH111
+        if os.path.isfile(file):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
+            return file
+        if name in shipped:
+            return shipped[name]
+        try:
+            beside = [str(Path(name).with_name(other.name)) for other in islice(file.parent.iterdir(), 1000)]
+        except (OSError, ValueError):
+            beside = []
+        fix = suggest(name, {*beside, *shipped} - {name}, f"give its path from {self._folder}")
+        raise self._document.error(key, f"there is no file '{name}'", "add `foreach`" if ID in name else fix)

@@ -1,0 +1,5 @@
+nanobind_add_module(
+  _neat NOMINSIZE
+  bindings.cc breeder.cc crossover.cc genome.cc genome_file.cc mutation.cc network.cc params.cc population.cc
+  population_file.cc species.cc text.cc)
+install(TARGETS _neat DESTINATION neatmp)

@@ -129,7 +129,7 @@ class Network:
     def reset(self) -> None: ...
 
 class Params:
-    """The 33 values of a `.ne` file, by name. `Params()` holds the values of the original's XOR experiment."""
+    """The 33 values of a `.ne` file, by name. `Params()` holds the thesis's, which also fill a file's gaps."""
 
     def __init__(self) -> None: ...
     @staticmethod
@@ -146,7 +146,7 @@ class Population:
     """A generation of genomes, and all that is needed to breed the next."""
 
     def __init__(self, start: Sequence[Genome], params: Params, seed: int, keep_start: bool = False) -> None:
-        """Copies of the start genomes with random weights. With `keep_start`, the start genomes themselves come first."""
+        """Copies of the start genomes with random weights. With `keep_start`, one copy of each keeps its own."""
     @staticmethod
     def from_state(state: str) -> Population: ...
     def state(self) -> str:

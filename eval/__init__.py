@@ -1,1 +1,36 @@
-"""Comparison, statistics and reports. Private to neatmp."""
+"""Judging schedulers: objectives, requirements, statistics and comparisons."""
+
+from neatmp.eval.comparison import DEFAULT_FLOOR, Case, Comparison, Overall, Row, compare, count_runs
+from neatmp.eval.export import to_json, write_results
+from neatmp.eval.objectives import OBJECTIVES, Objective, load_objective, objectives_for
+from neatmp.eval.requirements import Assessment, Requirement, check_requirements, parse_requirement
+from neatmp.eval.statistics import Interval, geometric_mean, mean_interval, paired_ratio, pooled_quantile
+from neatmp.eval.table import format_comparison
+from neatmp.eval.training import Training
+
+__all__ = [
+    "DEFAULT_FLOOR",
+    "OBJECTIVES",
+    "Assessment",
+    "Case",
+    "Comparison",
+    "Interval",
+    "Objective",
+    "Overall",
+    "Requirement",
+    "Row",
+    "Training",
+    "check_requirements",
+    "compare",
+    "count_runs",
+    "format_comparison",
+    "geometric_mean",
+    "load_objective",
+    "mean_interval",
+    "objectives_for",
+    "paired_ratio",
+    "parse_requirement",
+    "pooled_quantile",
+    "to_json",
+    "write_results",
+]

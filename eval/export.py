@@ -1,0 +1,167 @@
+"""Results as JSON and CSV."""
+
+import csv
+import io
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from neatmp._engines import Result
+from neatmp._engines.result import MEASURES
+from neatmp._files import write_atomically
+from neatmp.eval.comparison import Comparison, Overall, Row
+from neatmp.eval.statistics import CONFIDENCE
+
+FORMAT_VERSION = 1
+RESULT_FILES = ("results.json", "runs.csv", "paths.csv", "summary.csv", "overall.csv")
+
+Record = dict[str, Any]
+
+
+def dump_json(document: Mapping[str, Any]) -> str:
+    return json.dumps(document, indent=2, allow_nan=False)
+
+
+def to_json(comparison: Comparison) -> Record:
+    """What `compare --json` prints."""
+    rows = _rows(comparison)
+    return {
+        "version": FORMAT_VERSION,
+        "runs": [run for row in rows if row.path is None for run in _runs(row)],
+        "alone": [run for row in rows if row.path is not None for run in _runs(row)],
+        "summary": {
+            "baseline": comparison.programs[comparison.baseline].label,
+            "confidence": CONFIDENCE,
+            "scenarios": [_summary(row) for row in rows],
+            "overall": [_overall(row) for row in comparison.overall],
+        },
+        "warnings": list(comparison.warnings),
+        "command": list(comparison.command),
+        "versions": dict(comparison.versions),
+    }
+
+
+def write_results(comparison: Comparison, folder: Path) -> None:
+    """Write `RESULT_FILES` into a folder that exists, replacing any that are there."""
+    rows = _rows(comparison)
+    runs = [run for row in rows for run in _runs(row)]
+    tables = {
+        "runs.csv": [_flat_run(run) for run in runs],
+        "paths.csv": [_flat_path(run, path) for run in runs for path in run["paths"]],
+        "summary.csv": [_flat_summary(_summary(row)) for row in rows],
+        "overall.csv": [_overall(row) for row in comparison.overall],
+    }
+    write_atomically(folder / "results.json", dump_json(to_json(comparison)) + "\n")
+    for name, records in tables.items():
+        write_atomically(folder / name, csv_text(list(records[0]), (list(record.values()) for record in records)))
+
+
+def samples_csv(results: Iterable[Result]) -> bytes:
+    """Each packet's or object's latency, from results that kept their samples."""
+
+    def lines() -> Iterator[str]:
+        yield "scenario,seed,written_ms,latency_ms,delivered\n"
+        for result in results:
+            if (samples := result.samples) is not None:
+                run = csv_text([result.scenario, result.seed], ()).decode().removesuffix("\n")
+                pairs = enumerate(zip(samples.written_ms.tolist(), samples.latency_ms.tolist(), strict=True))
+                yield "".join(
+                    f"{run},{written_ms:.6f},{latency_ms:.6f},{index < samples.delivered:d}\n"
+                    for index, (written_ms, latency_ms) in pairs
+                )
+
+    return b"".join(line.encode() for line in lines())
+
+
+def csv_text(header: Sequence[object], rows: Iterable[Sequence[object]]) -> bytes:
+    """A CSV file in UTF-8. Text that a spreadsheet would run as a formula gets an apostrophe in front."""
+
+    def cell(value: object) -> object:
+        formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+        return f"'{value}" if formula else value
+
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(map(cell, header))
+    writer.writerows(map(cell, row) for row in rows)
+    return text.getvalue().encode(errors="backslashreplace")
+
+
+def _rows(comparison: Comparison) -> list[Row]:
+    return [row for of_case in comparison.rows for row in of_case]
+
+
+def _runs(row: Row) -> list[Record]:
+    sweep = {"sweep": dict(row.case.sweep)} if row.case.sweep else {}
+    return [run.to_json() | sweep | {"score": score} for run, score in zip(row.runs, row.scores, strict=True)]
+
+
+def _gain(row: Row | Overall) -> Record:
+    ratio = row.ratio
+    return {
+        "gain": ratio.estimate - 1,
+        "gain_low": None if ratio.low is None else ratio.low - 1,
+        "gain_high": None if ratio.high is None else ratio.high - 1,
+        "verdict": "baseline" if row.is_baseline else ratio.verdict,
+    }
+
+
+def _summary(row: Row) -> Record:
+    return {
+        "scenario": row.case.scenario.name,
+        "sweep": dict(row.case.sweep),
+        "scheduler": row.scheduler,
+        "path": row.path,
+        "objective": row.case.objective.name,
+        "score": row.score.estimate,
+        **_gain(row),
+        **{name: row.mean(name) for name in MEASURES},
+        "below_floor": row.below_floor,
+        "requirements": [
+            {
+                "requirement": str(each.requirement),
+                **asdict(each.interval),
+                "met": each.met,
+                "miss_share": each.miss_share,
+            }
+            for each in row.assessments
+        ],
+    }
+
+
+def _overall(row: Overall) -> Record:
+    return {
+        "scheduler": row.scheduler,
+        "path": row.path,
+        **_gain(row),
+        "goodput_mbps": row.goodput_mbps,
+        "better": row.better,
+        "worse": row.worse,
+    }
+
+
+def _flat(record: Record, *left_out: str) -> Record:
+    """A record with a column for each swept key, straight after the scenario's."""
+    sweep = {f"sweep.{key}": value for key, value in record.get("sweep", {}).items()}
+    rest = {key: value for key, value in record.items() if key not in ("sweep", *left_out)}
+    return {"scenario": record["scenario"]} | sweep | rest
+
+
+def _flat_run(run: Record) -> Record:
+    return _flat(run, "paths", "cross") | {"warnings": "; ".join(run["warnings"])}
+
+
+def _flat_path(run: Record, path: Record) -> Record:
+    which = {key: run[key] for key in ("scenario", "sweep", "scheduler", "engine", "seed") if key in run}
+    return _flat(which) | {"path" if key == "name" else key: value for key, value in path.items()}
+
+
+def _flat_summary(summary: Record) -> Record:
+    return _flat(summary, "requirements") | {
+        f"{assessment['requirement']} {key}": value
+        for assessment in summary["requirements"]
+        for key, value in assessment.items()
+        if key != "requirement"
+    }

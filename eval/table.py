@@ -1,0 +1,102 @@
+"""A comparison as text."""
+
+from collections.abc import Sequence
+
+from neatmp.eval.comparison import Comparison, Overall, Row
+from neatmp.eval.text import figure, format_table, gain, seeds_phrase, wrap
+
+_GAIN_HEADER = ("gain", "95% interval", "")
+_DETAILS = {"p50 ms": "latency_p50_ms", "p95 ms": "latency_p95_ms", "on time": "on_time_share", "cost": "cost"}
+
+
+def format_comparison(comparison: Comparison) -> str:
+    """Each case's tables, then one across the cases. The warnings are left to the caller."""
+    baseline = comparison.programs[comparison.baseline].label
+    opening = f"Engine {comparison.engine}, {seeds_phrase(comparison.seeds)}. Gains are in score, against {baseline}."
+    if len(comparison.seeds) == 1:
+        opening += " One seed gives no interval: use --seeds."
+    blocks = [wrap(opening)]
+    for rows in comparison.rows:
+        blocks += [_scores(rows), _details(rows)]
+        blocks += [_requirement(rows, index) for index in range(len(comparison.requirements))]
+    if len(comparison.cases) > 1:
+        blocks.append(_across(comparison))
+    return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def _gain_cells(row: Row | Overall) -> list[str]:
+    if row.is_baseline:
+        return ["", "", "baseline"]
+    ratio = row.ratio
+    interval = "-" if ratio.low is None or ratio.high is None else f"{gain(ratio.low)} to {gain(ratio.high)}"
+    return [gain(ratio.estimate), interval, ratio.verdict]
+
+
+def _scores(rows: Sequence[Row]) -> list[str]:
+    case = rows[0].case
+    cells = [
+        [row.scheduler, figure(row.score.estimate), figure(row.mean("goodput_mbps")), *_gain_cells(row)] for row in rows
+    ]
+    lines = wrap(f"{case.label}: {case.objective.name} score, and the connection's goodput", "  ")
+    lines += format_table(["scheduler", "score", "Mbit/s", *_GAIN_HEADER], cells, "<>>>><")
+    for row in rows:
+        if row.below_floor and row.ratio.estimate > 1:
+            note = (
+                f"Note: {row.scheduler} scores higher, but with only {row.goodput_share:.0%} of the baseline's goodput."
+            )
+            lines += wrap(note, "  ")
+    return lines
+
+
+def _details(rows: Sequence[Row]) -> list[str]:
+    """Latency and cost, where the scenario or its objective is about them."""
+    case = rows[0].case
+    setup = case.scenario.draw(rows[0].runs[0].seed)
+    timed = setup.workload.type != "bulk" or case.objective.name == "latency"
+    wanted = {
+        "p50 ms": timed,
+        "p95 ms": timed,
+        "on time": setup.workload.deadline_ns is not None,
+        "cost": any(path.cost for path in setup.paths),
+    }
+    columns = [column for column in _DETAILS if wanted[column]]
+    if not columns:
+        return []
+    cells = [[row.scheduler, *(figure(row.mean(_DETAILS[column])) for column in columns)] for row in rows]
+    return format_table(["mean over seeds", *columns], cells, "<" + ">" * len(columns))
+
+
+def _requirement(rows: Sequence[Row], index: int) -> list[str]:
+    requirement = rows[0].assessments[index].requirement
+    cells = []
+    for row in rows:
+        assessment = row.assessments[index]
+        interval = assessment.interval
+        span = "-" if interval.low is None else f"{figure(interval.low)} to {figure(interval.high)}"
+        missed = f"{round(assessment.miss_share * len(row.runs))} ({assessment.miss_share:.0%})"
+        cells.append([row.scheduler, figure(interval.estimate), span, missed, assessment.verdict])
+    header = [
+        str(requirement),
+        "pooled" if requirement.needs_samples else "mean",
+        "95% interval",
+        "seeds that miss",
+        "",
+    ]
+    return format_table(header, cells, "<>>><")
+
+
+def _across(comparison: Comparison) -> list[str]:
+    cells = [
+        [
+            row.scheduler,
+            figure(row.goodput_mbps),
+            "" if row.is_baseline else f"{row.better}/{row.worse}",
+            *_gain_cells(row),
+        ]
+        for row in comparison.overall
+    ]
+    lines = wrap(
+        f"All {len(comparison.cases)} scenarios: the gains' geometric mean, with the scenario as the unit. "
+        "+/- counts the scenarios that are clearly better and clearly worse."
+    )
+    return lines + format_table(["scheduler", "Mbit/s", "+/-", *_GAIN_HEADER], cells, "<>>>><")

@@ -1,0 +1,128 @@
+"""What a learned program was trained on, as its header records it, and whether a test overlaps that."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from neatmp._scenario.setup import Trace
+
+if TYPE_CHECKING:
+    from neatmp._scenario import Scenario
+
+Spans = tuple[tuple[int, int], ...]  # ascending and apart; each from its start up to, but without, its end
+
+_NS_PER_MS = 1_000_000
+_SPANS_PER_LINE = 5
+_SEEDS_LINE = re.compile(r"training seeds:([-\d, \t]+)")
+_TRACE_LINE = re.compile(r"training trace ([0-9a-f]{12}), ms:([-\d, \t]+)")
+_SPAN = re.compile(r"(\d{1,20})(?:-(\d{1,20}))?")
+
+
+@dataclass(frozen=True)
+class Training:
+    seeds: Spans
+    stretches_ms: Mapping[str, Spans]  # by the trace's fingerprint, which survives renaming its file
+
+    @classmethod
+    def of(cls, scenarios: Iterable[Scenario], seeds: Iterable[int]) -> Training:
+        """What running these scenarios with these seeds sees."""
+        seeds = list(seeds)
+        stretches_ms: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
+        for scenario in scenarios:
+            traces = [link.trace for link in scenario.draw(0).links if link.trace is not None]
+            if not traces:
+                continue
+            windows_ns = {(setup.trace_start_ns, setup.duration_ns) for setup in map(scenario.draw, seeds)}
+            for trace in traces:
+                stretches_ms[_fingerprint(trace)] += [
+                    span for window_ns in windows_ns for span in _played_ms(trace, *window_ns)
+                ]
+        return cls(
+            _merge((seed, seed + 1) for seed in seeds), {name: _merge(spans) for name, spans in stretches_ms.items()}
+        )
+
+    @classmethod
+    def read(cls, source: str) -> Training:
+        """The record in a program's comments; an empty one for a program that wasn't learned."""
+        seeds = [(first, last + 1) for text in _SEEDS_LINE.findall(source) for first, last in _parse(text)]
+        stretches_ms: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
+        for name, text in _TRACE_LINE.findall(source):
+            stretches_ms[name] += _parse(text)
+        return cls(_merge(seeds), {name: _merge(spans) for name, spans in stretches_ms.items()})
+
+    def lines(self) -> list[str]:
+        """The record, as lines for a program's header comment."""
+        lines = _lines("training seeds", [(first, end - 1) for first, end in self.seeds])
+        for name, spans in sorted(self.stretches_ms.items()):
+            lines += _lines(f"training trace {name}, ms", spans)
+        return lines
+
+    def overlaps(self, label: str, scenarios: Sequence[Scenario], seeds: Sequence[int]) -> list[str]:
+        """Warnings for a test of the program `label` on what it has seen already."""
+        warnings = []
+        if seen := _shared(self.seeds, _merge((seed, seed + 1) for seed in seeds)):
+            warnings.append(
+                f"{label} was trained on {seen} of these {len(seeds)} seeds, which may flatter it; choose another --seed"
+            )
+        for scenario in scenarios if self.stretches_ms else ():
+            played_ms = Training.of([scenario], seeds).stretches_ms
+            seen_ms, total_ms = max(
+                (
+                    (_shared(self.stretches_ms.get(name, ()), spans), _shared(spans, spans))
+                    for name, spans in played_ms.items()
+                ),
+                default=(0, 0),
+            )
+            if seen_ms:
+                warnings.append(
+                    f"{label} was trained on {seen_ms / 1000:g} s of the {total_ms / 1000:g} s of trace that "
+                    f"{scenario.name} plays, and the overlap may flatter it; test on another recording or trace_start"
+                )
+        return list(dict.fromkeys(warnings))
+
+
+def _fingerprint(trace: Trace) -> str:
+    steps = trace.starts_ns.astype("<i8").tobytes() + trace.rates_bps.round().astype("<f8").tobytes()
+    return hashlib.sha256(steps).hexdigest()[:12]
+
+
+def _played_ms(trace: Trace, start_ns: int, duration_ns: int) -> list[tuple[int, int]]:
+    """The stretch that one run plays, in two parts if the trace loops."""
+    start_ns %= trace.period_ns
+    end_ns = start_ns + min(duration_ns, trace.period_ns)
+    parts_ns = [(start_ns, min(end_ns, trace.period_ns)), (0, end_ns - trace.period_ns)]
+    return [(start // _NS_PER_MS, end // _NS_PER_MS) for start, end in parts_ns]
+
+
+def _merge(spans: Iterable[tuple[int, int]]) -> Spans:
+    merged: list[tuple[int, int]] = []
+    for start, end in sorted(span for span in spans if span[0] < span[1]):
+        if merged and start <= merged[-1][1]:
+            merged[-1] = (merged[-1][0], max(merged[-1][1], end))
+        else:
+            merged.append((start, end))
+    return tuple(merged)
+
+
+def _shared(ours: Spans, theirs: Spans) -> int:
+    def length(spans: Spans) -> int:
+        return sum(end - start for start, end in spans)
+
+    return length(ours) + length(theirs) - length(_merge(ours + theirs))
+
+
+def _parse(text: str) -> list[tuple[int, int]]:
+    return [(int(first), int(last or first)) for first, last in _SPAN.findall(text)]
+
+
+def _lines(heading: str, spans: Sequence[tuple[int, int]]) -> list[str]:
+    words = [f"{first}-{last}" if last > first else str(first) for first, last in spans]
+    return [
+        f"{heading}: {', '.join(words[index : index + _SPANS_PER_LINE])}"
+        for index in range(0, len(words), _SPANS_PER_LINE)
+    ]

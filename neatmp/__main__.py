@@ -1,0 +1,6 @@
+"""`python -m neatmp`."""
+
+from neatmp._cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,138 @@
+"""Finds the command, runs it, and turns whatever goes wrong into a message and an exit status."""
+
+import importlib
+import io
+import keyword
+import os
+import sys
+from collections.abc import Collection, Sequence
+from typing import NoReturn
+
+from neatmp import __version__
+from neatmp._errors import InputError, RunError
+from neatmp._files import suggest
+
+COMMANDS = {
+    "evolve": "Learn a scheduler, and write it as a ProgMP program",
+    "translate": "Turn a genome into a ProgMP program",
+    "check": "Check programs, scenarios, genomes and parameter files",
+    "simulate": "Run one scheduler on a scenario",
+    "compare": "Compare schedulers, with confidence intervals",
+    "explain": "Show what a learned network decides, and why",
+    "import": "Turn a minitopo or minievents file into a scenario",
+    "deploy": "Load a scheduler into the running kernel",
+    "kernel": "Build the ProgMP kernel, run a command in it, or write its patch",
+    "list": "Show what is shipped",
+    "doctor": "Show what is installed, and how to get the rest",
+}
+INTERRUPTED = 130  # what a shell reports for Ctrl-C
+
+_arguments: list[str] = []
+
+
+def command_line() -> list[str]:
+    """The command that is running, as the user would type it again."""
+    return ["neatmp", *_arguments]
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    """Run `neatmp` with these arguments, by default the process's own, and exit."""
+    _arguments[:] = sys.argv[1:] if arguments is None else arguments
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the cores belong to the simulations
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        try:
+            _dispatch(_arguments)
+        finally:
+            sys.stdout.flush()
+    except InputError as error:
+        _fail(f"error: {error}", 2)
+    except RunError as error:
+        _fail(f"error: {error}", 1)
+    except KeyboardInterrupt:
+        _fail("interrupted", INTERRUPTED)
+    except BrokenPipeError:
+        _discard_stdout()
+        sys.exit(1)
+    except OSError as error:
+        _discard_stdout()
+        place = f"{error.filename}: " if error.filename else ""
+        _fail(f"error: {place}{error.strerror or error}", 1)
+    except MemoryError:
+        _fail("error: out of memory", 1)
+    except Exception as error:
+        if os.environ.get("NEATMP_DEBUG"):
+            raise
+        _fail(f"internal error: {type(error).__name__}: {error}\n  Set NEATMP_DEBUG=1 to see where it happened.", 1)
+    sys.exit(0)
+
+
+def spread_lists(arguments: Sequence[str], list_flags: Collection[str]) -> list[str]:
+    """Rewrite `--flag a b` as `--flag a --flag b`, which is the form that Typer reads."""
+    spread: list[str] = []
+    flag = None
+    for index, word in enumerate(arguments):
+        if word == "--":
+            return [*spread, *arguments[index:]]
+        if word.startswith("-"):
+            if flag is not None and spread[-1] == flag:
+                raise InputError(f"{flag} has no value", f"write one or more values after {flag}")
+            name = word.partition("=")[0]
+            flag = name if name in list_flags else None
+        elif flag is not None and spread[-1] != flag:
+            spread.append(flag)
+        spread.append(word)
+    return spread
+
+
+def _dispatch(arguments: Sequence[str]) -> None:
+    if not arguments:
+        _fail(_usage(), 2)
+    name, *rest = arguments
+    if name in ("-h", "--help"):
+        print(_usage())
+    elif name == "--version":
+        print(f"neatmp {__version__}")
+    elif name in COMMANDS:
+        _run(name, rest)
+    else:
+        raise InputError(f"there is no command '{name}'", suggest(name, COMMANDS, "see `neatmp --help`"))
+
+
+def _run(name: str, arguments: Sequence[str]) -> None:
+    import typer.main
+
+    reserved = keyword.iskeyword(name) or name == "list"
+    module = importlib.import_module(f"neatmp._cli.{name}{'_' if reserved else ''}")
+    app = getattr(module, "app", None)
+    if app is None:
+        app = typer.Typer(add_completion=False, rich_markup_mode=None)
+        app.command()(module.command)
+    command = typer.main.get_command(app)
+    list_flags = {flag for parameter in command.params if parameter.multiple for flag in parameter.opts}
+    command.main(spread_lists(arguments, list_flags), prog_name=f"neatmp {name}", help_option_names=["-h", "--help"])
+
+
+def _usage() -> str:
+    commands = "\n".join(f"  {name:<9} {summary}" for name, summary in COMMANDS.items())
+    return (
+        "Usage: neatmp COMMAND [ARGUMENTS]...\n\n"
+        "Learn Multipath TCP schedulers, and run them in Linux as ProgMP programs.\n\n"
+        f"Commands:\n{commands}\n\n"
+        "`neatmp COMMAND --help` lists a command's flags; `neatmp --version` the version."
+    )
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    print(message, file=sys.stderr)
+    sys.exit(status)
+
+
+def _discard_stdout() -> None:
+    """Keep the interpreter from complaining, as it exits, about output that cannot be written."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

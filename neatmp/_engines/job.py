@@ -1,0 +1,93 @@
+"""One simulation: what to run, whether it can be run, and running it in this process."""
+
+from __future__ import annotations
+
+import json
+import tempfile
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from neatmp._engines.registry import check_engine, simulator
+from neatmp._engines.result import Result, make_result
+from neatmp._errors import InputError, RunError
+from neatmp._scenario.setup import Setup
+
+if TYPE_CHECKING:
+    from neatmp._program import Program
+    from neatmp._scenario import Scenario
+
+
+@dataclass(frozen=True)
+class Job:
+    engine: str
+    scenario: Scenario
+    program: Program
+    seed: int
+    keep_samples: bool = False
+    log: Path | None = None  # every scheduler run is appended to this file
+    only_path: int | None = None  # the index of the one path that the connection has
+
+    def __str__(self) -> str:
+        return f"{self.program.label} on {self.scenario.name} with seed {self.seed} in {self.engine}"
+
+    def draw(self) -> Setup:
+        setup = self.scenario.draw(self.seed)
+        if self.only_path is None:
+            return setup
+        # The links all stay, so that cross flows and each link's losses are those of the run with every path.
+        return replace(setup, paths=(replace(setup.paths[self.only_path], backup=False, join_ns=0),))
+
+
+def check_jobs(engine: str, scenarios: Iterable[Scenario], programs: Iterable[Program], here: bool = True) -> None:
+    """Refuse what an engine cannot run, before any work starts. `here` is false when a cluster will run it."""
+    check_engine(engine, here=False)
+    if engine == "mininet":
+        from neatmp._engines import mininet
+
+        for scenario in scenarios:
+            try:
+                mininet.check(scenario.draw(0))
+            except InputError as error:
+                raise InputError(error.cause, error.fix, error.file or scenario.file, error.line) from None
+    else:
+        for program in programs:
+            if program.is_stock:
+                raise InputError(
+                    f"'{program.label}' is the kernel's own scheduler, which the {engine} engine does not have",
+                    "use --engine mininet, or min_rtt in its place",
+                )
+    check_engine(engine, here)
+
+
+def run_job(job: Job, setup: Setup | None = None) -> Result:
+    """Run a job without supervision: an engine that crashes takes this process with it."""
+    setup = setup or job.draw()
+    simulate = simulator(job.engine)
+    if job.log is None:
+        counters = simulate(setup, job.program.source, None)
+    else:
+        with tempfile.TemporaryDirectory(prefix="neatmp-") as folder:
+            engine_log = Path(folder, "log.jsonl")
+            engine_log.touch()
+            counters = simulate(setup, job.program.source, engine_log)
+            _append_log(job, engine_log, job.log)
+    return make_result(
+        counters,
+        setup,
+        scenario=job.scenario.name,
+        scheduler=job.program.label,
+        engine=job.engine,
+        keep_samples=job.keep_samples,
+    )
+
+
+def _append_log(job: Job, source: Path, target: Path) -> None:
+    """Copy an engine's log, with the scenario and the seed at the front of each line's object."""
+    opening = json.dumps({"scenario": job.scenario.name, "seed": job.seed}, separators=(",", ":"))[:-1].encode() + b","
+    try:
+        with source.open("rb") as lines, target.open("ab") as log:
+            log.writelines(opening + line[1:] for line in lines)
+    except OSError as error:
+        raise RunError(f"cannot write the log of {job}: {error.strerror}") from None

@@ -1,0 +1,48 @@
+"""Running many jobs, on this machine's cores or on a Dask cluster."""
+
+import math
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Protocol
+
+from neatmp._engines.job import Job
+from neatmp._engines.result import Result
+from neatmp._errors import InputError
+
+OnDone = Callable[[Result], object]
+
+
+class Runner(Protocol):
+    def run(self, jobs: Sequence[Job], on_done: OnDone | None = None) -> list[Result]:
+        """The jobs' results, in the jobs' order. `on_done` gets each one as it arrives, in the calling thread.
+
+        A job that fails raises RunError. The runner can be used again after any exception.
+        """
+
+
+@contextmanager
+def open_runner(jobs: int | None = None, dask: str | None = None) -> Iterator[Runner]:
+    """A runner with up to `jobs` local workers, which start when first needed, or with a Dask scheduler's."""
+    if dask is not None:
+        from neatmp._engines.cluster import ClusterRunner
+
+        with closing(ClusterRunner(dask)) as cluster:
+            yield cluster
+        return
+    if jobs is not None and jobs < 1:
+        raise InputError(f"--jobs is {jobs}", "give 1 or more, or leave it out to use every core")
+    from neatmp._engines.local import LocalRunner
+
+    with closing(LocalRunner(jobs or usable_cores())) as local:
+        yield local
+
+
+def usable_cores() -> int:
+    """The cores that this process may run on, within its container's CPU quota."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    with suppress(OSError, ValueError):  # no such file, or a quota of "max"
+        quota_us, period_us = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
+        cores = min(cores, math.ceil(quota_us / period_us))
+    return cores

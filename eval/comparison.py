@@ -35,9 +35,11 @@ class Case:
     sweep: Mapping[str, str] = field(default_factory=dict)
 
     @property
-    def label(self) -> str:
-        settings = ", ".join(f"{key}={value}" for key, value in self.sweep.items())
-        return f"{self.scenario.name} ({settings})" if settings else self.scenario.name
+    def network(self) -> str:
+        """The scenario's name without the swept values: what all the cells of one sweep have in common."""
+        settings = ",".join(f"{key}={value}" for key, value in self.sweep.items())
+        name = self.scenario.name
+        return name.replace(f"[{settings}]", "").replace(f",{settings}]", "]") if settings else name
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,13 +123,14 @@ def compare(
     command: Sequence[str] = (),
     on_done: Callable[[Result], object] | None = None,
 ) -> Comparison:
-    """Run every program, and each path alone, on every case and seed. Call `check_jobs` and `check_requirements` first."""
+    """Run every program, and each path alone, on every case and seed, after `check_jobs` and `check_requirements`."""
     keep_samples = keep_samples or any(requirement.needs_samples for requirement in requirements)
-    entrants = _entrants(cases, programs, alone)
+    plain = load_scheduler(str(shipped("scheduler")["min_rtt"])) if alone else None
+    entrants = [_entrants(case, programs, plain) for case in cases]
     jobs = [
-        Job(engine, case.scenario, program, seed, keep_samples, only_path=path)
-        for case, of_case in zip(cases, entrants, strict=True)
-        for program, path in of_case
+        Job(engine, scenario, program, seed, keep_samples)
+        for of_case in entrants
+        for scenario, program in of_case
         for seed in seeds
     ]
     # A user's objective that fails should do so now, and not after an hour of simulations.
@@ -146,11 +149,11 @@ def compare(
         rows.append(_rows(case, runs, len(programs), baseline, requirements, floor))
 
     scenarios = [case.scenario for case in cases]
-    warnings = [warning for scenario in scenarios for warning in scenario.warnings]
+    warnings = scenario_warnings(scenarios)
     for program in programs:
         warnings += Training.read(program.source).overlaps(program.label, scenarios, seeds)
     for row in (row for of_case in rows for row in of_case if row.path is None):
-        warnings += run_warnings(f"{row.scheduler} on {row.case.label}", row.runs)
+        warnings += run_warnings(f"{row.scheduler} on {row.case.scenario.name}", row.runs)
     return Comparison(
         engine=engine,
         cases=cases,
@@ -167,6 +170,15 @@ def compare(
     )
 
 
+def scenario_warnings(scenarios: Iterable[Scenario]) -> list[str]:
+    """What is doubtful about the scenarios, once for all that come from one file."""
+    first: dict[tuple[object, str], str] = {}
+    for scenario in scenarios:
+        for warning in scenario.warnings:
+            first.setdefault((scenario.file, warning), f"{scenario.name}: {warning}")
+    return list(first.values())
+
+
 def run_warnings(subject: str, runs: Sequence[Result]) -> list[str]:
     """The engine's warnings about some seeds' runs, once for each kind, though the figures in them may differ."""
     first: dict[str, str] = {}
@@ -180,16 +192,12 @@ def run_warnings(subject: str, runs: Sequence[Result]) -> list[str]:
     return [f"{subject}, in {seeds[kind]} of {len(runs)} seeds: {warning}" for kind, warning in first.items()]
 
 
-def _entrants(
-    cases: Sequence[Case], programs: Sequence[Program], alone: bool
-) -> list[list[tuple[Program, int | None]]]:
-    """For each case, the programs to run, each with the one path that it is confined to."""
-    entrants: list[list[tuple[Program, int | None]]] = [[(program, None) for program in programs] for _ in cases]
-    if alone:
-        plain = load_scheduler(str(shipped("scheduler")["min_rtt"]))
-        for case, of_case in zip(cases, entrants, strict=True):
-            names = case.scenario.path_names
-            of_case += [(replace(plain, label=f"{name} alone"), index) for index, name in enumerate(names)]
+def _entrants(case: Case, programs: Sequence[Program], alone: Program | None) -> list[tuple[Scenario, Program]]:
+    """What a case's rows run: each program, and then `alone` on each path."""
+    entrants = [(case.scenario, program) for program in programs]
+    if alone is not None:
+        for index, name in enumerate(case.scenario.path_names):
+            entrants.append((case.scenario.only_path(index), replace(alone, label=f"{name} alone")))
     return entrants
 
 

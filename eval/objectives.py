@@ -71,7 +71,7 @@ def objectives_for(scenarios: Sequence[Scenario], spec: str | None = None, base:
     loaded: dict[tuple[str, Path], Objective] = {}
     objectives = []
     for scenario in scenarios:
-        key = (spec, base) if spec is not None else (scenario.objective or "thesis", Path(scenario.file).parent)
+        key = (spec, base) if spec is not None else (scenario.objective or "thesis", scenario.file.parent)
         if key not in loaded:
             try:
                 loaded[key] = load_objective(*key)
@@ -139,7 +139,7 @@ class _UserFunction:
         if not isinstance(score, numbers.Real) or score < 0 or not score <= MAX_SCORE:
             raise InputError(
                 f"the objective '{self._name}' returned {reprlib.repr(score)} for {run}",
-                f"return a number from 0 to {MAX_SCORE:g}, higher for a better result; to minimise x, return 1 / (1 + x)",
+                f"return a number from 0 to {MAX_SCORE:g}, higher being better; to minimise x, return 1 / (1 + x)",
                 self._path,
                 self._line,
             )

@@ -37,7 +37,7 @@ def _scores(rows: Sequence[Row]) -> list[str]:
     cells = [
         [row.scheduler, figure(row.score.estimate), figure(row.mean("goodput_mbps")), *_gain_cells(row)] for row in rows
     ]
-    lines = wrap(f"{case.label}: {case.objective.name} score, and the connection's goodput", "  ")
+    lines = wrap(f"{case.scenario.name}: {case.objective.name} score, and the connection's goodput", "  ")
     lines += format_table(["scheduler", "score", "Mbit/s", *_GAIN_HEADER], cells, "<>>>><")
     for row in rows:
         if row.below_floor and row.ratio.estimate > 1:

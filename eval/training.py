@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -10,6 +9,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from neatmp._scenario.setup import Trace
+from neatmp._scenario.traces import trace_digest
 
 if TYPE_CHECKING:
     from neatmp._scenario import Scenario
@@ -26,7 +26,7 @@ _SPAN = re.compile(r"(\d{1,20})(?:-(\d{1,20}))?")
 @dataclass(frozen=True)
 class Training:
     seeds: Spans
-    stretches_ms: Mapping[str, Spans]  # by the trace's fingerprint, which survives renaming its file
+    stretches_ms: Mapping[str, Spans]  # by the start of the trace's digest, which survives renaming its file
 
     @classmethod
     def of(cls, scenarios: Iterable[Scenario], seeds: Iterable[int]) -> Training:
@@ -39,7 +39,7 @@ class Training:
                 continue
             windows_ns = {(setup.trace_start_ns, setup.duration_ns) for setup in map(scenario.draw, seeds)}
             for trace in traces:
-                stretches_ms[_fingerprint(trace)] += [
+                stretches_ms[trace_digest(trace)[:12]] += [
                     span for window_ns in windows_ns for span in _played_ms(trace, *window_ns)
                 ]
         return cls(
@@ -67,7 +67,8 @@ class Training:
         warnings = []
         if seen := _shared(self.seeds, _merge((seed, seed + 1) for seed in seeds)):
             warnings.append(
-                f"{label} was trained on {seen} of these {len(seeds)} seeds, which may flatter it; choose another --seed"
+                f"{label} was trained on {seen} of these {len(seeds)} seeds, and the overlap may flatter it; "
+                "choose another --seed"
             )
         for scenario in scenarios if self.stretches_ms else ():
             played_ms = Training.of([scenario], seeds).stretches_ms
@@ -84,11 +85,6 @@ class Training:
                     f"{scenario.name} plays, and the overlap may flatter it; test on another recording or trace_start"
                 )
         return list(dict.fromkeys(warnings))
-
-
-def _fingerprint(trace: Trace) -> str:
-    steps = trace.starts_ns.astype("<i8").tobytes() + trace.rates_bps.round().astype("<f8").tobytes()
-    return hashlib.sha256(steps).hexdigest()[:12]
 
 
 def _played_ms(trace: Trace, start_ns: int, duration_ns: int) -> list[tuple[int, int]]:

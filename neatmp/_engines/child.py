@@ -91,7 +91,7 @@ def _run_limited(job: Job) -> Result:
     try:
         simulator(job.engine)
         signal.setitimer(signal.ITIMER_PROF, BASE_CPU_SECONDS)
-        setup = job.draw()
+        setup = job.scenario.draw(job.seed)
         if job.engine == "mininet":  # its guest has a time limit of its own, and needs cleaning up after
             signal.setitimer(signal.ITIMER_PROF, 0)
             signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))

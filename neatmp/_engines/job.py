@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import tempfile
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -27,17 +27,9 @@ class Job:
     seed: int
     keep_samples: bool = False
     log: Path | None = None  # every scheduler run is appended to this file
-    only_path: int | None = None  # the index of the one path that the connection has
 
     def __str__(self) -> str:
         return f"{self.program.label} on {self.scenario.name} with seed {self.seed} in {self.engine}"
-
-    def draw(self) -> Setup:
-        setup = self.scenario.draw(self.seed)
-        if self.only_path is None:
-            return setup
-        # The links all stay, so that cross flows and each link's losses are those of the run with every path.
-        return replace(setup, paths=(replace(setup.paths[self.only_path], backup=False, join_ns=0),))
 
 
 def check_jobs(engine: str, scenarios: Iterable[Scenario], programs: Iterable[Program], here: bool = True) -> None:
@@ -63,7 +55,7 @@ def check_jobs(engine: str, scenarios: Iterable[Scenario], programs: Iterable[Pr
 
 def run_job(job: Job, setup: Setup | None = None) -> Result:
     """Run a job without supervision: an engine that crashes takes this process with it."""
-    setup = setup or job.draw()
+    setup = setup or job.scenario.draw(job.seed)
     simulate = simulator(job.engine)
     if job.log is None:
         counters = simulate(setup, job.program.source, None)

@@ -1,0 +1,1 @@
+"""Putting a scheduler into a running kernel, through ProgMP's proc files."""

@@ -1,6 +1,7 @@
 """Judging schedulers: objectives, requirements, statistics and comparisons."""
 
-from neatmp.eval.comparison import DEFAULT_FLOOR, Case, Comparison, Overall, Row, compare, count_runs
+from neatmp.eval.cases import Case, load_cases
+from neatmp.eval.comparison import DEFAULT_FLOOR, Comparison, Overall, Row, compare, count_runs
 from neatmp.eval.export import to_json, write_results
 from neatmp.eval.objectives import OBJECTIVES, Objective, load_objective, objectives_for
 from neatmp.eval.requirements import Assessment, Requirement, check_requirements, parse_requirement
@@ -25,6 +26,7 @@ __all__ = [
     "count_runs",
     "format_comparison",
     "geometric_mean",
+    "load_cases",
     "load_objective",
     "mean_interval",
     "objectives_for",

@@ -7,7 +7,7 @@ import platform
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import TYPE_CHECKING
 
@@ -15,7 +15,7 @@ from neatmp import __version__
 from neatmp._engines import Job, Result, Runner
 from neatmp._files import shipped
 from neatmp._program import Program, load_scheduler
-from neatmp.eval.objectives import Objective
+from neatmp.eval.cases import Case
 from neatmp.eval.requirements import Assessment, Requirement
 from neatmp.eval.statistics import Interval, geometric_mean, mean_interval, paired_ratio
 from neatmp.eval.training import Training
@@ -24,22 +24,6 @@ if TYPE_CHECKING:
     from neatmp._scenario import Scenario
 
 DEFAULT_FLOOR = 0.9
-
-
-@dataclass(frozen=True, eq=False)
-class Case:
-    """A scenario, how it is scored, and the swept keys' values that it was loaded with."""
-
-    scenario: Scenario
-    objective: Objective
-    sweep: Mapping[str, str] = field(default_factory=dict)
-
-    @property
-    def network(self) -> str:
-        """The scenario's name without the swept values: what all the cells of one sweep have in common."""
-        settings = ",".join(f"{key}={value}" for key, value in self.sweep.items())
-        name = self.scenario.name
-        return name.replace(f"[{settings}]", "").replace(f",{settings}]", "]") if settings else name
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,6 +16,7 @@ from neatmp.eval.statistics import CONFIDENCE
 
 FORMAT_VERSION = 1
 RESULT_FILES = ("results.json", "runs.csv", "paths.csv", "summary.csv", "overall.csv")
+SAMPLES_HEADER = "scenario,seed,written_ms,latency_ms,delivered"
 
 Record = dict[str, Any]
 
@@ -62,7 +63,7 @@ def samples_csv(results: Iterable[Result]) -> bytes:
     """Each packet's or object's latency, from results that kept their samples."""
 
     def lines() -> Iterator[str]:
-        yield "scenario,seed,written_ms,latency_ms,delivered\n"
+        yield f"{SAMPLES_HEADER}\n"
         for result in results:
             if (samples := result.samples) is not None:
                 run = csv_text([result.scenario, result.seed], ()).decode().removesuffix("\n")

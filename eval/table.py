@@ -1,8 +1,12 @@
-"""A comparison as text."""
+"""Results as text."""
 
 from collections.abc import Sequence
+from statistics import fmean
 
+from neatmp._engines import Result
+from neatmp._engines.result import MEASURES
 from neatmp.eval.comparison import Comparison, Overall, Row
+from neatmp.eval.statistics import mean_interval
 from neatmp.eval.text import figure, format_table, gain, seeds_phrase, wrap
 
 _GAIN_HEADER = ("gain", "95% interval", "")
@@ -22,6 +26,36 @@ def format_comparison(comparison: Comparison) -> str:
     if len(comparison.cases) > 1:
         blocks.append(_across(comparison))
     return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def format_runs(runs: Sequence[Result]) -> str:
+    """One scheduler's runs on one scenario, as means over their seeds."""
+    first, several = runs[0], len(runs) > 1
+    seeds = seeds_phrase([run.seed for run in runs])
+    measures = []
+    for name in MEASURES:
+        if getattr(first, name) is not None:
+            mean = mean_interval([getattr(run, name) for run in runs])
+            margin = "" if mean.high is None else f"+/- {figure(round(mean.high - mean.estimate, 9))}"
+            measures.append([name, figure(mean.estimate), margin])
+    flows = [
+        [
+            paths[0].name,
+            figure(fmean(path.goodput_mbps for path in paths)),
+            f"{fmean(path.bytes_sent for path in paths):.0f}",
+            figure(fmean(path.rtt_ms for path in paths)),
+            f"{fmean(path.retransmissions for path in paths):.0f}",
+        ]
+        for paths in zip(*(run.paths for run in runs), strict=True)
+    ]
+    for number, goodputs_mbps in enumerate(zip(*(run.cross_mbps for run in runs), strict=True), 1):
+        flows.append([f"cross flow {number}", figure(fmean(goodputs_mbps)), "", "", ""])
+    blocks = [
+        wrap(f"{first.scheduler} on {first.scenario}, engine {first.engine}, {seeds}", "  "),
+        format_table(["field", "mean", "95% interval"] if several else ["field", "result", ""], measures, "<><"),
+        format_table(["path", "goodput_mbps", "bytes_sent", "rtt_ms", "retransmissions"], flows, "<>>>>"),
+    ]
+    return "\n\n".join("\n".join(block) for block in blocks)
 
 
 def _gain_cells(row: Row | Overall) -> list[str]:

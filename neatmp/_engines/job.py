@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from neatmp._engines.registry import check_engine, simulator
 from neatmp._engines.result import Result, make_result
@@ -30,6 +30,10 @@ class Job:
 
     def __str__(self) -> str:
         return f"{self.program.label} on {self.scenario.name} with seed {self.seed} in {self.engine}"
+
+    def without_scenario(self) -> dict[str, Any]:
+        """The fields that travel with each job. A worker is sent the scenario only once."""
+        return {name: value for name, value in vars(self).items() if name != "scenario"}
 
 
 def check_jobs(engine: str, scenarios: Iterable[Scenario], programs: Iterable[Program], here: bool = True) -> None:

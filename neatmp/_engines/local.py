@@ -3,6 +3,7 @@
 import shutil
 import signal
 import tempfile
+import threading
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -27,7 +28,8 @@ _FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 
 class LocalRunner:
-    def __init__(self, workers: int) -> None:
+    def __init__(self, workers: int, cancelled: threading.Event | None = None) -> None:
+        self._cancelled = cancelled  # lets another thread end a run
         self._capacity = workers
         self._idle: list[Worker] = []
         self._busy: dict[Worker, list[int]] = {}  # with the indices of their jobs
@@ -113,6 +115,8 @@ class LocalRunner:
                 yield worker, False
             if time.monotonic() >= next_check:
                 next_check = time.monotonic() + CHECK_SECONDS
+                if self._cancelled and self._cancelled.is_set():
+                    raise RunError("the run was cancelled")
                 for worker in [worker for worker in self._busy if worker.idle_checks() >= MAX_IDLE_CHECKS]:
                     yield worker, True
 

@@ -67,7 +67,7 @@ class Worker:
         """Start a batch of one scenario's jobs. If the worker has died, `receive` says so."""
         self.jobs, self._idle_checks = jobs, 0
         scenario = jobs[0].scenario
-        fields = [{name: value for name, value in vars(job).items() if name != "scenario"} for job in jobs]
+        fields = [job.without_scenario() for job in jobs]
         try:
             self.connection.send(Batch(id(scenario), None if id(scenario) in self._scenarios else scenario, fields))
         except BlockingIOError:

@@ -1,0 +1,57 @@
+"""`neatmp list`."""
+
+import re
+import textwrap
+from collections.abc import Mapping
+from pathlib import Path
+
+from neatmp._files import read_text, shipped
+from neatmp._program import STOCK, Program
+from neatmp._scenario import shipped_traces
+from neatmp.eval.text import WIDTH
+
+_OBJECTIVES = {
+    "thesis": "All flows' goodput / delay x fairness. The default",
+    "goodput": "The connection's goodput",
+    "latency": "1 / latency_p95_ms",
+    "cost": "1 / (1 + cost)",
+    "FILE.py:FUNCTION": "Your own function of one result",
+}
+_OPENING_COMMENT = re.compile(r"\s*(?:/\*(?P<block>.*?)\*/|(?P<lines>(?:#[^\n]*\S[^\n]*\n)+))", re.DOTALL)
+
+
+def command() -> None:
+    """Show what is shipped. Each name can stand in place of a file."""
+    schedulers = {name: Program(name, read_text(path)).summary for name, path in shipped("scheduler").items()}
+    sections = {
+        "Scenarios": _summaries(shipped("scenario")),
+        "Schedulers": schedulers | {STOCK: "The kernel's own scheduler, for --engine mininet"},
+        "Configs": _summaries(shipped("config")),
+        "Genomes": _summaries(shipped("genome")),
+        "NEAT parameters": _summaries(shipped("parameter file")),
+        "Traces": _summaries(shipped_traces()),
+        "Objectives": _OBJECTIVES,
+    }
+    print("\n\n".join(_section(title, entries) for title, entries in sections.items() if entries))
+
+
+def _summaries(files: Mapping[str, Path]) -> dict[str, str]:
+    """The first sentence of each file's opening comment."""
+    summaries = {}
+    for name, path in files.items():
+        match = _OPENING_COMMENT.match(read_text(path))
+        lines = (match["block"] or match["lines"] or "").strip().split("\n") if match else []
+        if match and match["block"]:
+            lines = lines[:1]
+        summaries[name] = re.split(r"(?<=\.) (?=[A-Z])", " ".join(line.strip("#* ") for line in lines))[0]
+    return summaries
+
+
+def _section(title: str, entries: Mapping[str, str]) -> str:
+    column = max(map(len, entries)) + 4
+    lines = [title]
+    for name, summary in entries.items():
+        first = f"  {name}".ljust(column)
+        wrapped = textwrap.wrap(summary.rstrip("."), WIDTH, initial_indent=first, subsequent_indent=" " * column)
+        lines += wrapped or [first.rstrip()]
+    return "\n".join(lines)

@@ -1,0 +1,132 @@
+"""The `@key JSON` lines in the leading comment of a learned genome or program."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from neatmp._errors import InputError
+from neatmp._files import read_text
+from neatmp._neat import Genome
+from neatmp._program import Program, load_scheduler
+from neatmp.translator.model import Model, TrainedOn
+
+VERSION = 1
+
+T = TypeVar("T")
+
+_LINE = re.compile(r"^[ \t/*]*@(\w+)[ \t]+(.*?)(?:\*/.*)?$", re.MULTILINE)
+_FIX = "restore the comment as neatmp wrote it"
+
+
+@dataclass(frozen=True)
+class Header:
+    """What a learned program says about itself."""
+
+    dialect: str
+    trained_on: tuple[TrainedOn, ...]
+
+
+def program_lines(model: Model) -> list[str]:
+    return _lines(model, dialect=model.dialect, inputs=model.inputs)
+
+
+def genome_comment(model: Model, pool_specs: Sequence[str] | None = None) -> str:
+    """The comment that lets a genome translate without flags. Paths in the pool start at the genome's folder."""
+    fields: dict[str, object] = {"name": model.name, "mode": model.mode, "inputs": model.inputs}
+    if model.mode == "meta":
+        fields["pool"] = pool_specs or [member.label for member in model.pool]
+    else:
+        fields |= {"slots": model.slots, "wait": model.wait}
+    return "\n".join(_lines(model, **fields, extended=model.extended))
+
+
+def read_header(program: Program) -> Header | None:
+    """None for a program that the translator did not write."""
+    fields = _Fields(program.header, program.path)
+    return Header(fields.get("dialect", str), fields.trained_on()) if fields.is_ours() else None
+
+
+def read_model(genome: Genome, path: Path | None = None, pool: Sequence[Program] = ()) -> Model | None:
+    """The model in the comment of the genome read from `path`, if it has one. `pool` replaces the comment's."""
+    fields = _Fields(genome.comment, path)
+    if not fields.is_ours():
+        return None
+    try:
+        base = path.parent if path else Path()
+        return Model(
+            fields.get("mode", str),
+            fields.names("inputs"),
+            tuple(pool or (load_scheduler(spec, base) for spec in fields.names("pool", []))),
+            fields.get("slots", int, 0),
+            fields.get("wait", bool, False),
+            fields.get("extended", bool, False),
+            fields.get("name", str, "learned"),
+            fields.trained_on(),
+        )
+    except InputError as error:
+        if error.file:
+            raise
+        raise InputError(error.cause, error.fix, path, fields.line("neatmp")) from None
+
+
+def _lines(model: Model, **fields: object) -> list[str]:
+    pairs = [("neatmp", VERSION), *fields.items(), *(("trained_on", network._asdict()) for network in model.trained_on)]
+    # The escapes keep a user's names from ending the comment or declaring anything.
+    return [f"@{key} " + json.dumps(value).replace("*", r"\u002a").replace("@", r"\u0040") for key, value in pairs]
+
+
+class _Fields:
+    def __init__(self, comment: str, path: Path | None) -> None:
+        self._pairs: list[tuple[str, str]] = _LINE.findall(comment)
+        self._path = path
+
+    def is_ours(self) -> bool:
+        version = self.get("neatmp", int, 0)
+        if version > VERSION:
+            cause = f"this file has format {version}, and this neatmp reads up to {VERSION}"
+            raise InputError(cause, "upgrade neatmp", self._path, self.line("neatmp"))
+        return version > 0
+
+    def get(self, key: str, kind: type[T], default: T | None = None) -> T:
+        values = self._values(key) or [default]
+        if len(values) > 1:
+            raise self._error(key, "is given twice")
+        value = values[0]
+        if type(value) is not kind:
+            raise self._error(key, "is missing" if value is None else "has the wrong kind of value")
+        return value
+
+    def names(self, key: str, default: list[str] | None = None) -> tuple[str, ...]:
+        names = self.get(key, list, default)
+        if not _is_list_of(names, str):
+            raise self._error(key, "is not a list of names")
+        return tuple(names)
+
+    def trained_on(self) -> tuple[TrainedOn, ...]:
+        networks = []
+        for value in self._values("trained_on"):
+            paths, backup, control = (value.get(key) if isinstance(value, dict) else None for key in TrainedOn._fields)
+            if not (_is_list_of(paths, str) and _is_list_of(backup, bool) and isinstance(control, str)):
+                raise self._error("trained_on", "needs paths, backup and congestion_control")
+            networks.append(TrainedOn(tuple(paths or ()), tuple(backup or ()), control))
+        return tuple(networks)
+
+    def line(self, key: str) -> int | None:
+        lines = read_text(self._path).split("\n") if self._path and self._path.is_file() else []
+        return next((number for number, text in enumerate(lines, 1) if f"@{key}" in text), None)
+
+    def _values(self, key: str) -> list[Any]:
+        try:
+            return [json.loads(text) for name, text in self._pairs if name == key]
+        except (ValueError, RecursionError):
+            raise self._error(key, "is not followed by a JSON value") from None
+
+    def _error(self, key: str, fault: str) -> InputError:
+        return InputError(f"@{key} {fault}", _FIX, self._path, self.line(key) or self.line("neatmp"))
+
+
+def _is_list_of(value: object, kind: type) -> bool:
+    return isinstance(value, list) and all(isinstance(item, kind) for item in value)

@@ -1,0 +1,158 @@
+"""A genome's network in fixed point: pruned, given a scale per node, and written as one expression per node."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from neatmp._neat import Genome
+from neatmp.translator.arithmetic import (
+    MAX_EXCESS,
+    MAX_UNSIGNED,
+    DoesNotFit,
+    Integer,
+    at_most,
+    excess,
+    literal,
+    times,
+    total,
+)
+from neatmp.translator.inputs import INPUTS, Input
+
+_HEADROOM = 1.01  # for the rounding of weights
+_INPUT_TOLERANCE = 5e-4  # a weight's relative error; smaller between nodes, where errors compound
+_NODE_TOLERANCE = 1e-4
+_MAX_SCALE = 1e8
+_MAX_GAIN = 1e6  # of a node's range over the largest input's; beyond it too few bits are left for ordinary values
+
+
+class Link(NamedTuple):
+    source: int
+    weight: float
+    delayed: bool
+
+
+@dataclass
+class Definition:
+    name: str
+    value: Integer
+    comment: str = ""
+
+
+class Network:
+    """The part of a genome that can affect its outputs. A node that can never be positive is left out."""
+
+    def __init__(self, genome: Genome, sensors: Sequence[Input], memory_limit: float) -> None:
+        self._inputs = dict(zip(genome.inputs, sensors, strict=True)) | dict.fromkeys(genome.biases, INPUTS["bias"])
+        self._memory_limit = memory_limit
+        links = {
+            neuron.id: [Link(link.source, link.weight, link.delayed) for link in neuron.links if link.weight]
+            for neuron in genome.neurons()
+        }
+        alive = _can_be_positive(links, self._inputs)
+        self._outputs = genome.outputs
+        self._links = {node: [link for link in links[node] if link.source in alive] for node in links if node in alive}
+
+    @property
+    def output_names(self) -> list[str | None]:
+        """Each output's variable, or None where it is always 0."""
+        return [f"n{node}" if node in self._links else None for node in self._outputs]
+
+    def write(self, homes: Sequence[str]) -> tuple[list[Input], list[Definition], dict[str, Integer]]:
+        """The inputs in use, the nodes in order, and what to store at a push in each home of a remembered value."""
+        needed = _feeding([node for node in self._outputs if node in self._links], self._links)
+        links = {node: incoming for node, incoming in self._links.items() if node in needed}
+        remembered = sorted({link.source for incoming in links.values() for link in incoming if link.delayed})
+        if len(remembered) > len(homes):
+            raise DoesNotFit(
+                f"its recurrent links remember {len(remembered)} values, and there is room for {len(homes)}"
+            )
+        inputs = {node: item for node, item in self._inputs.items() if node in needed}
+        scales, memory_limits = self._choose_scales(links, inputs, remembered)
+        caps = {node: round(memory_limits[node] * scales[node]) for node in remembered}
+        # The remainder bounds even a value that an application or an earlier scheduler left there.
+        past = {
+            node: Integer(home, 0, MAX_UNSIGNED) % (caps[node] + 1)
+            for node, home in zip(remembered, homes, strict=False)
+        }
+
+        names = {node: item.name for node, item in inputs.items()} | {node: f"n{node}" for node in links}
+        now = {
+            node: item.expression if item.name == "bias" else item.expression.named(item.name)
+            for node, item in inputs.items()
+        }
+        definitions = []
+        for node, incoming in links.items():
+            plus: list[Integer] = []
+            minus: list[Integer] = []
+            for source, weight, delayed in incoming:
+                value = (past if delayed else now)[source]
+                factor = abs(weight) * scales[node] / scales[source]
+                if factor * value.high >= 1:
+                    tolerance = _INPUT_TOLERANCE if source in inputs else _NODE_TOLERANCE
+                    term = literal(round(factor)) if value.text == "1" else times(value, factor, tolerance)
+                    (plus if weight > 0 else minus).append(term)
+            activation = excess(total(plus), total(minus))
+            now[node] = activation.named(names[node])
+            definitions.append(Definition(names[node], activation, _formula(incoming, names, scales[node])))
+        stores = {home: at_most(now[node], caps[node]) for node, home in zip(remembered, homes, strict=False)}
+        return [item for item in inputs.values() if item.name != "bias"], definitions, stores
+
+    def _choose_scales(
+        self, links: Mapping[int, list[Link]], inputs: Mapping[int, Input], remembered: list[int]
+    ) -> tuple[dict[int, float], dict[int, float]]:
+        """Each node's integer per unit, as large as its range allows, and the most that each memory can hold."""
+        limits = {node: item.limit for node, item in inputs.items()}
+        widest = max(limits.values(), default=1.0) * _MAX_GAIN
+        memory_limits = dict.fromkeys(remembered, self._memory_limit)
+        spans = {}
+        for _ in range(2 if remembered else 1):  # the first pass tightens the memories' limits for the second
+            for node, incoming in links.items():
+                sums = [weight * (memory_limits if delayed else limits)[source] for source, weight, delayed in incoming]
+                limits[node] = sum(term for term in sums if term > 0)
+                spans[node] = max(limits[node], -sum(term for term in sums if term < 0) / 2)
+                if not spans[node] <= widest:
+                    raise DoesNotFit(f"node {node} can reach {spans[node]:.3g}, too wide a range for 32-bit integers")
+            memory_limits = {node: min(limit, limits[node]) for node, limit in memory_limits.items()}
+        outputs = [node for node in self._outputs if node in spans]
+        spans |= dict.fromkeys(outputs, max((spans[node] for node in outputs), default=0.0))  # they are compared
+        scales = {node: _round_scale(span) for node, span in spans.items()}
+        return scales | {node: item.scale for node, item in inputs.items()}, memory_limits
+
+
+def _can_be_positive(links: Mapping[int, list[Link]], inputs: Iterable[int]) -> set[int]:
+    excites: dict[int, list[int]] = {}
+    for node, incoming in links.items():
+        for link in incoming:
+            if link.weight > 0:
+                excites.setdefault(link.source, []).append(node)
+    return _reachable(inputs, excites)
+
+
+def _feeding(outputs: Iterable[int], links: Mapping[int, list[Link]]) -> set[int]:
+    return _reachable(outputs, {node: [link.source for link in incoming] for node, incoming in links.items()})
+
+
+def _reachable(start: Iterable[int], neighbours: Mapping[int, list[int]]) -> set[int]:
+    pending = list(start)
+    found = set(pending)
+    while pending:
+        new = set(neighbours.get(pending.pop(), ())) - found
+        found |= new
+        pending += new
+    return found
+
+
+def _round_scale(span: float) -> float:
+    """The largest of ..., 1, 2, 5, 10, ... that keeps the span within `excess`'s range."""
+    most = MAX_EXCESS / max(span * _HEADROOM, MAX_EXCESS / _MAX_SCALE)
+    power = 10.0 ** math.floor(math.log10(most))
+    return next((step * power for step in (5, 2) if step * power <= most), power)
+
+
+def _formula(incoming: list[Link], names: Mapping[int, str], scale: float) -> str:
+    terms = " ".join(
+        f"{'+' if weight > 0 else '-'} {abs(weight):.4g} {'previous ' * delayed}{names[source]}"
+        for source, weight, delayed in incoming
+    )
+    return f"{scale:.10g} x max(0, {terms.removeprefix('+ ')})"

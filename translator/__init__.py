@@ -2,7 +2,7 @@
 
 from neatmp.translator.arithmetic import DoesNotFit
 from neatmp.translator.emit import translate
-from neatmp.translator.header import Header, genome_comment, read_header, read_model
+from neatmp.translator.header import Header, genome_comment, load_model, read_header, read_model
 from neatmp.translator.inputs import INPUTS, Input
 from neatmp.translator.model import (
     LAYOUTS,
@@ -26,6 +26,7 @@ __all__ = [
     "default_inputs",
     "default_pool",
     "genome_comment",
+    "load_model",
     "make_model",
     "original_model",
     "read_header",

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,7 +11,7 @@ from neatmp._errors import InputError
 from neatmp._files import read_text
 from neatmp._neat import Genome
 from neatmp._program import Program, load_scheduler
-from neatmp.translator.model import Model, TrainedOn
+from neatmp.translator.model import Model, TrainedOn, original_model
 
 VERSION = 1
 
@@ -30,7 +30,8 @@ class Header:
 
 
 def program_lines(model: Model) -> list[str]:
-    return _lines(model, dialect=model.dialect, inputs=model.inputs)
+    notes = [" ".join(note.split()).replace("*/", "* /").replace("@", "(at)") for note in model.notes]
+    return notes + _lines(model, dialect=model.dialect, inputs=model.inputs)
 
 
 def genome_comment(model: Model, pool_specs: Sequence[str] | None = None) -> str:
@@ -40,7 +41,7 @@ def genome_comment(model: Model, pool_specs: Sequence[str] | None = None) -> str
         fields["pool"] = pool_specs or [member.label for member in model.pool]
     else:
         fields |= {"slots": model.slots, "wait": model.wait}
-    return "\n".join(_lines(model, **fields, extended=model.extended))
+    return "\n".join(_lines(model, **fields, extended=model.extended, notes=model.notes))
 
 
 def read_header(program: Program) -> Header | None:
@@ -65,11 +66,49 @@ def read_model(genome: Genome, path: Path | None = None, pool: Sequence[Program]
             fields.get("extended", bool, False),
             fields.get("name", str, "learned"),
             fields.trained_on(),
+            fields.names("notes", []),
         )
     except InputError as error:
         if error.file:
             raise
         raise InputError(error.cause, error.fix, path, fields.line("neatmp")) from None
+
+
+def load_model(
+    genome: Genome,
+    path: Path | None = None,
+    layout: str | None = None,
+    pool: Sequence[Program] = (),
+    extended: bool = False,
+    name: str = "learned",
+) -> Model:
+    """The genome's model: from its comment, or else one of the original's layouts, by name or by the genome's shape."""
+    model = read_model(genome, path, pool)
+    if model and layout and layout != model.layout:
+        raise InputError(
+            f"the genome's comment makes it a {model.layout} model, not {layout}", "leave out --model", path
+        )
+    if model:
+        model = replace(model, extended=model.extended or extended)
+    else:
+        model = original_model(layout or _layout_by_shape(genome, path), pool, extended, name)
+    try:
+        model.check(genome)
+    except InputError as error:
+        raise InputError(error.cause, error.fix, path) from None
+    return model
+
+
+def _layout_by_shape(genome: Genome, path: Path | None) -> str:
+    inputs, outputs = len(genome.inputs), len(genome.outputs)
+    layout = {(4, 1): "single", (8, 2): "double", (12, 3): "triple"}.get((inputs, outputs))
+    if layout is None and inputs != 4:
+        raise InputError(
+            f"no layout has {inputs} inputs and {outputs} outputs, and the genome has no comment that names its inputs",
+            "meta takes 4 inputs; single, double and triple take 4 inputs and 1 output for each subflow",
+            path,
+        )
+    return layout or "meta"
 
 
 def _lines(model: Model, **fields: object) -> list[str]:

@@ -17,9 +17,9 @@ MAX_SLOTS = 8
 LAYOUTS = ("meta", "single", "double", "triple")
 
 _SPARE_VARIABLES = 3  # a pool that leaves the network fewer than this is not worth keeping portable
-_TAKEN_NAMES = frozenset(
-    "SCHEDULER VAR IF ELSE FOREACH IN RETURN SET SET_USER PUSH DROP PRINT VOID AND OR NULL TRUE FALSE "
-    "info schedulers default opt measurements".split()
+_TAKEN_NAME = re.compile(
+    "SCHEDULER|VAR|IF|ELSE|FOREACH|IN|RETURN|SET|SET_USER[1-8]?|PUSH|DROP|PRINT|VOID|AND|OR|NULL|TRUE|FALSE|"
+    "info|schedulers|default|opt|measurements"  # files of the kernel's own
 )
 
 _DEFAULT_POOLS = {
@@ -61,6 +61,7 @@ class Model:
     extended: bool = False
     name: str = "learned"
     trained_on: tuple[TrainedOn, ...] = ()
+    notes: tuple[str, ...] = ()  # lines of prose for the program's header
 
     def __post_init__(self) -> None:
         if self.mode not in ("meta", "static"):
@@ -111,6 +112,10 @@ class Model:
         return "portable" if self.is_portable else "extended"
 
     @property
+    def layout(self) -> str:
+        return "meta" if self.mode == "meta" else {0: "single", 2: "double", 3: "triple"}.get(self.slots, "positional")
+
+    @property
     def scores_each_subflow(self) -> bool:
         return self.mode == "static" and not self.slots
 
@@ -153,7 +158,7 @@ class Model:
 
 
 def is_scheduler_name(name: str) -> bool:
-    return bool(re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,62}", name)) and name not in _TAKEN_NAMES
+    return bool(re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,62}", name)) and not _TAKEN_NAME.fullmatch(name)
 
 
 def default_pool(objective: str = "thesis") -> list[str]:
@@ -173,13 +178,15 @@ def make_model(
     extended: bool = False,
     name: str = "learned",
     trained_on: Sequence[TrainedOn] = (),
+    notes: Sequence[str] = (),
 ) -> Model:
     """A model to evolve. It always has a bias, and if static a wait output. What is left out suits the objective."""
     static = mode == "static"
     names = [item for item in inputs or default_inputs(mode, objective) if item.lower() != "bias"]
     members = pool or ([] if static else [load_scheduler(member) for member in default_pool(objective)])
     networks = tuple(dict.fromkeys(trained_on))
-    return Model(mode, ("bias", *names), tuple(members), slots if static else 0, static, extended, name, networks)
+    slots = slots if static else 0
+    return Model(mode, ("bias", *names), tuple(members), slots, static, extended, name, networks, tuple(notes))
 
 
 def original_model(layout: str, pool: Sequence[Program] = (), extended: bool = False, name: str = "learned") -> Model:

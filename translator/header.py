@@ -5,13 +5,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeGuard, TypeVar
 
 from neatmp._errors import InputError
-from neatmp._files import read_text
+from neatmp._files import read_text, suggest
 from neatmp._neat import Genome
 from neatmp._program import Program, load_scheduler
-from neatmp.translator.model import Model, TrainedOn, original_model
+from neatmp.translator.model import LAYOUTS, Model, TrainedOn, original_model
 
 VERSION = 1
 
@@ -83,6 +83,8 @@ def load_model(
     name: str = "learned",
 ) -> Model:
     """The genome's model: from its comment, or else one of the original's layouts, by name or by the genome's shape."""
+    if layout is not None and layout not in LAYOUTS:
+        raise InputError(f"there is no model '{layout}'", suggest(layout, LAYOUTS, f"use {', '.join(LAYOUTS)}"))
     model = read_model(genome, path, pool)
     if model and layout and layout != model.layout:
         raise InputError(
@@ -148,8 +150,9 @@ class _Fields:
         networks = []
         for value in self._values("trained_on"):
             paths, backup, control = (value.get(key) if isinstance(value, dict) else None for key in TrainedOn._fields)
-            if not (_is_list_of(paths, str) and _is_list_of(backup, bool) and isinstance(control, str)):
-                raise self._error("trained_on", "needs paths, backup and congestion_control")
+            has_paths = _is_list_of(paths, str) and _is_list_of(backup, bool) and len(paths) == len(backup)
+            if not has_paths or not isinstance(control, str):
+                raise self._error("trained_on", "needs paths, a backup flag for each, and congestion_control")
             networks.append(TrainedOn(tuple(paths or ()), tuple(backup or ()), control))
         return tuple(networks)
 
@@ -167,5 +170,5 @@ class _Fields:
         return InputError(f"@{key} {fault}", _FIX, self._path, self.line(key) or self.line("neatmp"))
 
 
-def _is_list_of(value: object, kind: type) -> bool:
+def _is_list_of(value: object, kind: type[T]) -> TypeGuard[list[T]]:
     return isinstance(value, list) and all(isinstance(item, kind) for item in value)

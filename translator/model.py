@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from neatmp._errors import InputError
-from neatmp._files import suggest
 from neatmp._neat import Gene, Genome, Node, Role
 from neatmp._program import Program, load_scheduler, split_constants
 from neatmp.translator.inputs import INPUTS, Input, find_input, slot
@@ -191,8 +190,6 @@ def make_model(
 
 def original_model(layout: str, pool: Sequence[Program] = (), extended: bool = False, name: str = "learned") -> Model:
     """One of the original translator's layouts. Only the extended dialect has the RTT's true deviation."""
-    if layout not in LAYOUTS:
-        raise InputError(f"there is no model '{layout}'", suggest(layout, LAYOUTS, f"use {', '.join(LAYOUTS)}"))
     if layout == "meta":
         inputs = ("rtt_ratio", "rtt_dev_ratio" if extended else "rtt_var_ratio", "cwnd_ratio", "subflows")
         members = tuple(pool or map(load_scheduler, default_pool()))

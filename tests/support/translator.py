@@ -1,0 +1,172 @@
+"""Genomes, connection states and a mock connection for the translator's tests and benchmark."""
+
+import random
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from neatmp._neat import Gene, Genome, Node, Role
+from neatmp._progmp import Machine, Packet, Subflow
+from neatmp._program import Program
+from neatmp.translator import Model, make_model, original_model, start_genome, translate
+from neatmp.translator.reference import Evaluator
+
+NEAR_TIE = 0.002  # a lead below this share of the winning output
+
+
+def subflow(number: int, rtt_ms: float = 20, cwnd: int = 10, in_flight: int = 0, **others: int) -> Subflow:
+    rtt = int(rtt_ms * 8000)
+    usual = {"ID": number, "RTT": rtt, "RTT_MIN": rtt, "RTT_VAR": 200_000, "CWND": cwnd, "SKBS_IN_FLIGHT": in_flight}
+    return Subflow(**usual | others)
+
+
+def connect(source: str, *subflows: Subflow, queued: int = 200) -> Machine:
+    """The subflows are given oldest first."""
+    machine = Machine(source)
+    machine.subflows = list(reversed(subflows))
+    machine.q = [Packet(seq=1400 * number) for number in range(queued)]
+    return machine
+
+
+def pushes(machine: Machine, runs: int = 1) -> list[int | None]:
+    """The IDs pushed to in some runs, none of which may wrap."""
+    results = [machine.run() for _ in range(runs)]
+    assert not any(run.wrapped_line or run.step_limit for run in results)
+    return [action.subflow for run in results for action in run.actions if action.kind == "push"]
+
+
+def program(body: str, name: str = "member") -> Program:
+    return Program(name, f"SCHEDULER {name};\n{body}")
+
+
+def announcer(index: int) -> Program:
+    """A pool member that says when it runs, and sends if the newest subflow has room."""
+    return program(
+        f'PRINT("{index}"); VAR s = SUBFLOWS.GET(0); IF (s.CWND > s.SKBS_IN_FLIGHT + s.QUEUED) {{ s.PUSH(Q.POP()); }}',
+        f"member{index}",
+    )
+
+
+def wire(model: Model, *links: tuple[Any, ...]) -> Genome:
+    """A genome from (source, target, weight[, recurrent]): inputs by name, outputs by index, hidden nodes as 'h1'."""
+    start = start_genome(model)
+    ids: dict[str | int, int] = dict(zip((item.name for item in model.sensors), start.inputs, strict=True))
+    ids |= dict(zip(["bias"], start.biases, strict=False))
+    ids.update(enumerate(start.outputs))
+    hidden = [end for end in dict.fromkeys(end for link in links for end in link[:2]) if end not in ids]
+    assert all(name[0] == "h" for name in hidden), hidden
+    ids |= {name: 1000 + number for number, name in enumerate(hidden)}
+    nodes = start.nodes + [Node(ids[name], Role.HIDDEN) for name in hidden]
+    return Genome(nodes, [Gene(ids[source], ids[target], *rest) for source, target, *rest in links])
+
+
+def random_genome(model: Model, rng: random.Random, hidden: int = 0, recurrent: int = 0) -> Genome:
+    """Fully connected, with weights anywhere in NEAT's range."""
+    start = start_genome(model)
+    sensors, extra = start.biases + start.inputs, [1000 + number for number in range(hidden)]
+    ends = [(gene.source, gene.target, False) for gene in start.genes]
+    for number, node in enumerate(extra):
+        ends += [(source, node, False) for source in rng.sample(sensors + extra[:number], 2)]
+        ends.append((node, rng.choice(start.outputs + extra[number + 1 :]), False))
+    neurons = start.outputs + extra
+    ends += [(rng.choice(neurons), rng.choice(neurons), True) for _ in range(recurrent)]
+    genes = [
+        Gene(source, target, rng.uniform(-1, 1) * rng.choice((1, 2.5, 8)), delayed)
+        for source, target, delayed in dict.fromkeys(ends)
+    ]
+    return Genome(start.nodes + [Node(node, Role.HIDDEN) for node in extra], genes)
+
+
+def random_state(rng: random.Random) -> dict[str, Any]:
+    """A line like those of `simulate --log`."""
+    subflows = []
+    for number in sorted(rng.sample(range(1, 5), rng.choice((1, 2, 2, 3, 4))), reverse=True):
+        least, cwnd = int(8000 * 2 ** rng.uniform(1, 9)), int(2 ** rng.uniform(1, 8))
+        subflows.append(
+            {
+                "ID": number,
+                "RTT": int(least * rng.uniform(1, 3)),
+                "RTT_MIN": least,
+                "RTT_MDEV": int(least * rng.random() / 2),
+                "RTT_VAR": rng.choice((200_000, 200_000, rng.randrange(200_000, 900_000))),
+                "CWND": cwnd,
+                "SKBS_IN_FLIGHT": rng.choice((0, cwnd, rng.randrange(cwnd), rng.randrange(cwnd))),
+                "QUEUED": rng.choice((0, 0, 0, 1)),
+                "LOST_SKBS": rng.choice((0, 0, 0, 1, 5)),
+                "IS_BACKUP": int(rng.random() < 0.3),
+            }
+        )
+    return {
+        "subflows": subflows,
+        "queues": {"Q": rng.choice((1, 2, 5, 40)), "QU": rng.randrange(40), "RQ": 0},
+        "registers": [rng.choice((0, 1, 3, 8, 9, 700, 50_000)) for _ in range(6)],
+        "send_window": rng.randrange(200_000),
+        "tag": rng.choice((0, 1, 2, 31)),
+    }
+
+
+class Replay:
+    """Puts a mock connection into one logged state after another. The program's own state carries over."""
+
+    _PACKETS = tuple(Packet(seq=number) for number in range(4000))
+
+    def __init__(self, source: str, application_registers: Sequence[str] = ()) -> None:
+        self.machine = Machine(source)
+        self._shared = [int(name[1:]) - 1 for name in application_registers]
+        self._subflows: dict[int, Subflow] = {}
+
+    def enter(self, state: dict[str, Any]) -> Machine:
+        machine = self.machine
+        for properties in state["subflows"]:
+            mock = self._subflows.setdefault(properties["ID"], Subflow())
+            for name, value in properties.items():
+                if name not in ("path", "RTT_MS") and not name.startswith("USER"):
+                    mock[name] = int(value)
+        machine.subflows = [self._subflows[properties["ID"]] for properties in state["subflows"]]
+        machine.q = [Packet(user=state.get("tag", 0)), *self._PACKETS][: state["queues"]["Q"]]
+        machine.qu = list(self._PACKETS[: state["queues"]["QU"]])
+        machine.send_window = state.get("send_window", 0)
+        machine.registers = [
+            state["registers"][index] if index in self._shared else value
+            for index, value in enumerate(machine.registers)
+        ]
+        return machine
+
+
+def agreement(genome: Genome, model: Model, states: Iterable[dict[str, Any]]) -> Counter[str]:
+    """Counts decisions that are the `same`, `different` or a `near_tie`, and runs that `wrapped`.
+
+    A meta model's pool must be announcers. States in which every window is full hold no decision, and are passed over.
+    """
+    replay = Replay(translate(genome, model), model.prepared_pool().application_registers)
+    network, counts = Evaluator(genome, model), Counter[str]()
+    for state in states:
+        has_room = {s["ID"] for s in state["subflows"] if s["CWND"] > s["SKBS_IN_FLIGHT"] + s["QUEUED"]}
+        if not has_room or not state["queues"]["Q"]:
+            continue
+        decision, run = network.decide(state), replay.enter(state).run()
+        if model.mode == "meta":
+            same = run.prints == [str(decision.choice)]
+        else:
+            same = {action.subflow for action in run.actions} == {decision.choice} & has_room
+        counts["near_tie" if decision.margin < NEAR_TIE else "same" if same else "different"] += 1
+        counts["wrapped"] += run.wrapped_line is not None
+        if run.actions:
+            network.advance()
+    return counts
+
+
+def models() -> dict[str, Model]:
+    """The original's layouts, and evolved models with ordinary and extended inputs."""
+    pool = [announcer(index) for index in range(3)]
+    wide = ["queueing", "rtt_dev", "rate_relative", "is_backup", "send_window", "tag", "r1", "r2_large"]
+    return {
+        **{layout: original_model(layout) for layout in ("single", "double", "triple")},
+        "meta": original_model("meta", pool),
+        "meta, default": make_model("meta", pool=pool),
+        "meta, cost": make_model("meta", pool=pool, objective="cost"),
+        "static, 2 slots": make_model("static", slots=2),
+        "static, any paths": make_model("static", objective="latency"),
+        "static, extended": make_model("static", wide, slots=3),
+        "static, any paths, extended": make_model("static", wide),
+    }

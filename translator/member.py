@@ -102,7 +102,7 @@ class _Writer:
             name = ("SET_" if node.kind == "set_user" else "") + self._moved.get(node.text, node.text)
         elif node.index in self._names:
             name = self._names[node.index]
-        elif node.kind == "variable" and node.declaration in self._names:
+        elif node.declaration is not None and node.declaration in self._names:
             name = self._names[node.declaration]
         else:
             return []

@@ -18,7 +18,7 @@ LAYOUTS = ("meta", "single", "double", "triple")
 _SPARE_VARIABLES = 3  # a pool that leaves the network fewer than this is not worth keeping portable
 _TAKEN_NAME = re.compile(
     "SCHEDULER|VAR|IF|ELSE|FOREACH|IN|RETURN|SET|SET_USER[1-8]?|PUSH|DROP|PRINT|VOID|AND|OR|NULL|TRUE|FALSE|"
-    "info|schedulers|default|opt|measurements"  # files of the kernel's own
+    "info|schedulers|default|opt|measurements|trace"  # files of the kernel's own
 )
 
 _DEFAULT_POOLS = {

@@ -95,7 +95,7 @@ def _rate(subflow: str) -> Integer:
 
 
 def _measured_rate(s: Subflow) -> float:
-    return float(min(s["CWND"], _MAX_RATE_CWND) * 1e6 / (s["RTT"] // 80 + 1) + 1)
+    return float(min(s["CWND"], _MAX_RATE_CWND) * 1e6 // (s["RTT"] // 80 + 1) + 1)
 
 
 def _extreme(which: str, name: str) -> str:

@@ -9,7 +9,7 @@ from neatmp._program import Program
 from neatmp.translator.member import Member
 
 PORTABLE_VARIABLES = 24
-EXTENDED_VARIABLES = 256
+EXTENDED_VARIABLES = 1024
 PORTABLE_REGISTERS = tuple(f"R{number}" for number in range(6, 0, -1))  # applications start from R1
 REGISTERS = PORTABLE_REGISTERS + tuple(f"R{number}" for number in range(7, 33))
 USER_SLOTS = ("USER", *(f"USER{number}" for number in range(1, 9)))

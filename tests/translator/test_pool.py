@@ -74,7 +74,9 @@ def test_a_shipped_scheduler_is_the_same_in_a_pool_and_without_its_variables(nam
         'VAR a = Q.COUNT; VAR b = a + 1; IF (b > 1) { VAR a = 70; PRINT("%u", b * a); }',
         'VAR sum = Q.COUNT + 1; VAR few = !(sum > 3); IF (!few) { PRINT("%u", 100 - sum); }',
         f'VAR n5 = 3; VAR tag = 4; VAR n1000 = 5; {SEND} PRINT("%u", n5 + tag + n1000);',
-        "SUBFLOWS.GET(RANDOM % SUBFLOWS.COUNT).PUSH(Q.FILTER(p => RANDOM % 1 == 0).POP());",
+        "SUBFLOWS.GET(RANDOM % SUBFLOWS.COUNT).PUSH(Q.POP());",
+        "SUBFLOWS.GET(0).PUSH(Q.GET(RANDOM % 3));",
+        "SUBFLOWS.GET(0).PUSH(Q.FILTER(p => RANDOM % 1 == 0).POP());",
         "",
     ],
 )
@@ -174,10 +176,13 @@ def test_too_much_memory_does_not_fit_the_portable_dialect():
     assert "R7" in translate(wire(model, *links), replace(model, extended=True))
 
 
-def test_a_huge_network_fits_or_says_that_it_does_not():
-    for model in (make_model(), make_model("static"), make_model("static", slots=2)):
-        with pytest.raises(DoesNotFit):
-            translate(random_genome(model, random.Random(7), hidden=400), model)
+@pytest.mark.parametrize("nodes", [60, 900])
+@pytest.mark.parametrize(("mode", "slots"), [("meta", 0), ("static", 0), ("static", 2)])
+def test_a_network_that_would_grow_exponentially_when_inlined_does_not_fit(mode, slots, nodes):
+    model = make_model(mode, ["queue"], slots=slots)
+    ladder = [(f"h{n}", f"h{n + step}", 0.5) for n in range(nodes) for step in (1, 2)]
+    with pytest.raises(DoesNotFit):
+        translate(wire(model, ("queue", "h0", 1), *ladder, (f"h{nodes}", 1, 1)), model)
 
 
 def test_dead_nodes_leave_no_trace():

@@ -47,9 +47,9 @@ def test_a_reinjection_that_nobody_needs_does_not_hold_up_new_data(name):
 
 
 @pytest.mark.parametrize("name", ALL)
-@pytest.mark.parametrize("others", [[], [subflow(1, in_flight=10)]])
-def test_keeps_a_reinjection_until_it_can_be_sent(name, others):
-    machine = start(name, *others)
+@pytest.mark.parametrize("full_subflows", [0, 1])
+def test_keeps_a_reinjection_until_it_can_be_sent(name, full_subflows):
+    machine = start(name, *[subflow(1, in_flight=10)] * full_subflows)
     machine.rq = [Packet(seq=7, sent_on=[2])]
     assert machine.run().actions == []
     assert len(machine.rq) == 1

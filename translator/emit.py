@@ -203,4 +203,6 @@ def _templates() -> "Environment":
         auto_reload=False,
     )
     environment.filters["wrap"] = _wrap
+    # Jinja's own `indent` also breaks lines at characters that a member's strings and comments may hold.
+    environment.filters["nest"] = lambda text: re.sub(r"\n(?=.)", "\n    ", text)
     return environment

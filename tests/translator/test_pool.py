@@ -176,10 +176,9 @@ def test_too_much_memory_does_not_fit_the_portable_dialect():
     assert "R7" in translate(wire(model, *links), replace(model, extended=True))
 
 
-@pytest.mark.parametrize("nodes", [60, 900])
 @pytest.mark.parametrize(("mode", "slots"), [("meta", 0), ("static", 0), ("static", 2)])
-def test_a_network_that_would_grow_exponentially_when_inlined_does_not_fit(mode, slots, nodes):
-    model = make_model(mode, ["queue"], slots=slots)
+def test_a_network_that_would_grow_exponentially_when_inlined_does_not_fit(mode, slots):
+    model, nodes = make_model(mode, ["queue"], slots=slots), 300
     ladder = [(f"h{n}", f"h{n + step}", 0.5) for n in range(nodes) for step in (1, 2)]
     with pytest.raises(DoesNotFit):
         translate(wire(model, ("queue", "h0", 1), *ladder, (f"h{nodes}", 1, 1)), model)

@@ -1,0 +1,91 @@
+#include "fastsim/cross_flow.h"
+
+#include "fastsim/tcp_receiver.h"
+#include "fastsim/tcp_sender.h"
+
+namespace fastsim {
+namespace {
+
+class TcpFlow final : public CrossFlow, TcpSender::Listener {
+ public:
+  TcpFlow(EventLoop& loop, Network& network, const mptcp::Setup& setup, std::size_t index)
+      : stop_(setup.cross[index].stop),
+        route_(loop, network, setup.cross[index].links, mptcp::kTcpHeaderBytes, *this),
+        acks_(loop, loop.add<&TcpFlow::on_ack>(this)),
+        sender_(loop, setup, route_, counters_, *this),
+        receiver_(loop, setup.mss, route_, acks_, counters_, nullptr),
+        start_(loop, loop.add<&TcpFlow::on_start>(this)) {
+    const mptcp::CrossSetup& cross = setup.cross[index];
+    const std::uint64_t seed = mptcp::RandomStream(setup.seed, mptcp::Purpose::kCongestion, index + 1).bits();
+    auto controls = mptcp::make_congestion_controls(cross.congestion_control, {&sender_.window()}, seed);
+    sender_.set_congestion_control(std::move(controls.front()));
+    start_.set(cross.start);
+  }
+
+  void receive(Nanoseconds arrival, const DataPacket& packet) override { receiver_.on_data(arrival, packet); }
+
+ private:
+  void on_start(Nanoseconds now) {
+    if (start_.expired(now)) sender_.start(now, stop_);
+  }
+  void on_ack(Nanoseconds now) { sender_.on_ack(now, acks_.pop()); }
+  void on_timeout(Nanoseconds /*now*/) override {}
+
+  Nanoseconds stop_;
+  Route route_;
+  DelayLine<AckPacket> acks_;
+  TcpSender sender_;
+  TcpReceiver receiver_;
+  Timer start_;
+};
+
+class UdpFlow final : public CrossFlow {
+ public:
+  UdpFlow(EventLoop& loop, Network& network, const mptcp::Setup& setup, const mptcp::CrossSetup& cross, double rate_bps)
+      : loop_(loop),
+        cross_(cross),
+        payload_bytes_(setup.mss),
+        gap_ns_(8.0 * (setup.mss + mptcp::kUdpHeaderBytes) * mptcp::kSecond / rate_bps),
+        route_(loop, network, cross.links, mptcp::kUdpHeaderBytes, *this),
+        alarm_(loop.add<&UdpFlow::send>(this)) {
+    if (rate_bps > 0) schedule();
+  }
+
+  void receive(Nanoseconds arrival, const DataPacket& packet) override {
+    ++counters_.packets_arrived;
+    counters_.bytes_delivered += packet.mapping.length;
+    counters_.delay_sum_ns += static_cast<double>(arrival - packet.sent_at);
+  }
+
+ private:
+  void schedule() {
+    const double offset_ns = static_cast<double>(packets_sent_) * gap_ns_;
+    const bool stopped = offset_ns >= static_cast<double>(cross_.stop - cross_.start);
+    loop_.set(alarm_, stopped ? kNever : cross_.start + static_cast<Nanoseconds>(offset_ns));
+  }
+
+  void send(Nanoseconds now) {
+    route_.send(now, {.sent_at = now, .segment = packets_sent_++, .mapping = {.length = payload_bytes_}});
+    counters_.bytes_sent += payload_bytes_;
+    schedule();
+  }
+
+  EventLoop& loop_;
+  const mptcp::CrossSetup& cross_;
+  std::uint32_t payload_bytes_;
+  double gap_ns_;
+  Route route_;
+  EventLoop::Alarm alarm_;
+  std::uint64_t packets_sent_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<CrossFlow> make_cross_flow(EventLoop& loop, Network& network, const mptcp::Setup& setup,
+                                           std::size_t index) {
+  const mptcp::CrossSetup& cross = setup.cross[index];
+  if (cross.udp_rate_bps) return std::make_unique<UdpFlow>(loop, network, setup, cross, *cross.udp_rate_bps);
+  return std::make_unique<TcpFlow>(loop, network, setup, index);
+}
+
+}  // namespace fastsim

@@ -1,0 +1,22 @@
+// The flows that compete with the connection.
+#pragma once
+
+#include <memory>
+
+#include "fastsim/network.h"
+#include "mptcp/counters.h"
+
+namespace fastsim {
+
+class CrossFlow : public PacketSink {
+ public:
+  [[nodiscard]] const mptcp::FlowCounters& counters() const { return counters_; }
+
+ protected:
+  mptcp::FlowCounters counters_;
+};
+
+std::unique_ptr<CrossFlow> make_cross_flow(EventLoop& loop, Network& network, const mptcp::Setup& setup,
+                                           std::size_t index);
+
+}  // namespace fastsim

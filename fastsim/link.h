@@ -1,0 +1,36 @@
+// A link. It is first in, first out, so a packet's fate is known the moment it enters.
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "fastsim/event_loop.h"
+#include "mptcp/link_timeline.h"
+
+namespace fastsim {
+
+class Link {
+ public:
+  Link(const mptcp::Setup& setup, std::size_t index)
+      : timeline_(setup, index), departures_(setup.links[index].queue_packets + 1, 0) {}
+
+  // When a packet that enters at `now` reaches the far end: kNever if it is dropped. `now` never decreases.
+  Nanoseconds carry(Nanoseconds now, std::uint32_t bytes) {
+    if (departures_[oldest_] > now) return kNever;
+    const Nanoseconds departure = timeline_.finish(std::max(now, idle_from_), bytes);
+    departures_[oldest_] = idle_from_ = departure;
+    oldest_ = oldest_ + 1 == departures_.size() ? 0 : oldest_ + 1;
+    return timeline_.arrival(departure);
+  }
+
+  [[nodiscard]] const mptcp::LinkTimeline& timeline() const { return timeline_; }
+
+ private:
+  mptcp::LinkTimeline timeline_;
+  // Of as many of the latest packets as the link can hold. It is full while the oldest of them has not left.
+  std::vector<Nanoseconds> departures_;
+  std::size_t oldest_ = 0;
+  Nanoseconds idle_from_ = 0;
+};
+
+}  // namespace fastsim

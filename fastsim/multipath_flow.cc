@@ -1,0 +1,70 @@
+#include "fastsim/multipath_flow.h"
+
+namespace fastsim {
+
+MultipathFlow::Subflow::Subflow(EventLoop& loop, Network& network, MultipathFlow& flow, std::size_t path)
+    : flow(flow),
+      path(path),
+      route(loop, network, flow.setup_.paths[path].links, mptcp::kTcpHeaderBytes + mptcp::kDssOptionBytes, *this),
+      arriving(loop, loop.add<&Subflow::on_data>(this)),
+      acks(loop, loop.add<&Subflow::on_ack>(this)),
+      sender(loop, flow.setup_, route, counters, *this) {}
+
+void MultipathFlow::Subflow::on_data(Nanoseconds now) { receiver->on_data(now, arriving.pop()); }
+
+void MultipathFlow::Subflow::on_ack(Nanoseconds now) {
+  const AckPacket ack = acks.pop();
+  sender.on_ack(now, ack);
+  flow.connection_.on_ack(path, now, ack.data_ack);
+  flow.follow_timer();
+}
+
+void MultipathFlow::Subflow::on_timeout(Nanoseconds now) {
+  flow.connection_.on_timeout(path, now);
+  flow.follow_timer();
+}
+
+MultipathFlow::MultipathFlow(EventLoop& loop, Network& network, const mptcp::Setup& setup,
+                             const mptcp::Program& program, const std::optional<std::string>& log_file)
+    : setup_(setup),
+      connection_(setup, program, add_subflows(loop, network), log_file),
+      timer_(loop, loop.add<&MultipathFlow::on_alarm>(this)) {
+  std::vector<mptcp::Window*> windows;
+  windows.reserve(subflows_.size());
+  for (const auto& subflow : subflows_) windows.push_back(&subflow->sender.window());
+  auto controls = mptcp::make_congestion_controls(setup.congestion_control, windows, setup.seed);
+  for (const auto& subflow : subflows_) {
+    subflow->sender.set_congestion_control(std::move(controls[subflow->path]));
+    subflow->receiver = std::make_unique<TcpReceiver>(loop, setup.mss, subflow->route, subflow->acks, subflow->counters,
+                                                      &connection_.receiver());
+  }
+  follow_timer();
+}
+
+std::vector<mptcp::Subflow*> MultipathFlow::add_subflows(EventLoop& loop, Network& network) {
+  std::vector<mptcp::Subflow*> senders;
+  for (std::size_t path = 0; path < setup_.paths.size(); ++path) {
+    subflows_.push_back(std::make_unique<Subflow>(loop, network, *this, path));
+    senders.push_back(&subflows_.back()->sender);
+  }
+  return senders;
+}
+
+void MultipathFlow::on_alarm(Nanoseconds now) {
+  if (!timer_.expired(now)) return;
+  for (const auto& subflow : subflows_) {
+    if (subflow->started || setup_.paths[subflow->path].join > now) continue;
+    subflow->started = true;
+    subflow->sender.start(now, 0);
+  }
+  connection_.on_timer(now);
+  follow_timer();
+}
+
+mptcp::Counters MultipathFlow::finish() {
+  mptcp::Counters counters = connection_.finish();
+  for (const auto& subflow : subflows_) counters.paths.push_back(subflow->counters);
+  return counters;
+}
+
+}  // namespace fastsim

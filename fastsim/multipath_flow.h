@@ -1,0 +1,52 @@
+// The MPTCP connection: a TCP sender and receiver on each path, joined by the connection layer.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "fastsim/tcp_receiver.h"
+#include "fastsim/tcp_sender.h"
+#include "mptcp/connection.h"
+
+namespace fastsim {
+
+class MultipathFlow {
+ public:
+  MultipathFlow(EventLoop& loop, Network& network, const mptcp::Setup& setup, const mptcp::Program& program,
+                const std::optional<std::string>& log_file);
+
+  mptcp::Counters finish();
+
+ private:
+  struct Subflow final : PacketSink, TcpSender::Listener {
+    Subflow(EventLoop& loop, Network& network, MultipathFlow& flow, std::size_t path);
+
+    void receive(Nanoseconds arrival, const DataPacket& packet) override { arriving.push(arrival, packet); }
+    void on_data(Nanoseconds now);
+    void on_ack(Nanoseconds now);
+    void on_timeout(Nanoseconds now) override;
+
+    MultipathFlow& flow;
+    std::size_t path;
+    bool started = false;
+    mptcp::FlowCounters counters;
+    Route route;
+    DelayLine<DataPacket> arriving;
+    DelayLine<AckPacket> acks;
+    TcpSender sender;
+    std::unique_ptr<TcpReceiver> receiver;  // needs the connection, which needs the senders
+  };
+
+  std::vector<mptcp::Subflow*> add_subflows(EventLoop& loop, Network& network);
+  void on_alarm(Nanoseconds now);
+  void follow_timer() { timer_.set(connection_.next_timer()); }
+
+  const mptcp::Setup& setup_;
+  std::vector<std::unique_ptr<Subflow>> subflows_;
+  mptcp::Connection connection_;
+  Timer timer_;
+};
+
+}  // namespace fastsim

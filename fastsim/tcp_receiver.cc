@@ -1,0 +1,72 @@
+#include "fastsim/tcp_receiver.h"
+
+namespace fastsim {
+namespace {
+
+constexpr Nanoseconds kAckDelay = 40 * mptcp::kMillisecond;
+// After this much silence the sender may be in slow start again. Linux uses the receiver's own RTO.
+constexpr Nanoseconds kIdle = 200 * mptcp::kMillisecond;
+constexpr std::uint32_t kQuickAcks = 16;
+
+}  // namespace
+
+TcpReceiver::TcpReceiver(EventLoop& loop, std::uint32_t mss, Route& route, DelayLine<AckPacket>& acks,
+                         mptcp::FlowCounters& counters, mptcp::Receiver* connection)
+    : mss_(mss),
+      route_(route),
+      acks_(acks),
+      counters_(counters),
+      connection_(connection),
+      delayed_ack_(loop, loop.add<&TcpReceiver::on_alarm>(this)) {}
+
+void TcpReceiver::on_data(Nanoseconds now, const DataPacket& packet) {
+  if (delayed_ack_.deadline() <= now) acknowledge(delayed_ack_.deadline());  // the loop's clock is behind
+  ++counters_.packets_arrived;
+  counters_.delay_sum_ns += static_cast<double>(now - packet.sent_at);
+  if (now - last_arrival_ > kIdle + 3 * (now - packet.sent_at)) quick_acks_ = kQuickAcks;
+  last_arrival_ = now;
+
+  const bool ack_pending = delayed_ack_.deadline() != kNever;
+  const bool had_hole = !held_.empty();
+  if (packet.segment < held_.first() || (packet.segment < held_.end() && held_[packet.segment].length != 0)) {
+    quick_acks_ = kQuickAcks;
+    acknowledge(now, AckPacket::kNoSack, true);
+    return;
+  }
+  while (held_.end() <= packet.segment) held_.push({});
+  held_[packet.segment] = packet.mapping;
+  if (packet.segment != held_.first()) {
+    acknowledge(now, packet.segment);
+    return;
+  }
+
+  if (!ack_pending) echo_ = packet.sent_at;
+  for (; !held_.empty() && held_.front().length != 0; held_.pop()) deliver(now, held_.front());
+  if (ack_pending || had_hole || quick_acks_ != 0 || packet.mapping.length < mss_) {
+    acknowledge(now);
+  } else {
+    delayed_ack_.set(now + kAckDelay);
+  }
+}
+
+void TcpReceiver::deliver(Nanoseconds now, mptcp::Mapping mapping) {
+  counters_.bytes_delivered += mapping.length;
+  if (connection_ != nullptr) connection_->on_data(now, mapping);
+}
+
+void TcpReceiver::acknowledge(Nanoseconds now, std::uint64_t sacked_segment, bool duplicate) {
+  delayed_ack_.set(kNever);
+  quick_acks_ -= quick_acks_ != 0 ? 1 : 0;
+  acks_.push(route_.ack_arrival(now), {.next_segment = held_.first(),
+                                       .sacked_segment = sacked_segment,
+                                       .data_ack = connection_ != nullptr ? connection_->data_ack() : 0,
+                                       .sent_at = now,
+                                       .echo = echo_,
+                                       .duplicate = duplicate});
+}
+
+void TcpReceiver::on_alarm(Nanoseconds now) {
+  if (delayed_ack_.expired(now)) acknowledge(now);
+}
+
+}  // namespace fastsim

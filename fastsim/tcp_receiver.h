@@ -1,0 +1,37 @@
+// A TCP receiver with SACK and Linux's delayed ACKs. Its application reads at once.
+#pragma once
+
+#include "fastsim/network.h"
+#include "mptcp/counters.h"
+#include "mptcp/receiver.h"
+
+namespace fastsim {
+
+// It may be given packets ahead of the loop's clock, unless it shares `connection` with other receivers.
+class TcpReceiver {
+ public:
+  // `connection` is null on a cross flow.
+  TcpReceiver(EventLoop& loop, std::uint32_t mss, Route& route, DelayLine<AckPacket>& acks,
+              mptcp::FlowCounters& counters, mptcp::Receiver* connection);
+
+  void on_data(Nanoseconds now, const DataPacket& packet);
+
+ private:
+  void deliver(Nanoseconds now, mptcp::Mapping mapping);
+  void acknowledge(Nanoseconds now, std::uint64_t sacked_segment = AckPacket::kNoSack, bool duplicate = false);
+  void on_alarm(Nanoseconds now);
+
+  std::uint32_t mss_;
+  Route& route_;
+  DelayLine<AckPacket>& acks_;
+  mptcp::FlowCounters& counters_;
+  mptcp::Receiver* connection_;
+
+  mptcp::Ring<mptcp::Mapping> held_;  // from the first missing segment on; those missing have no length
+  Timer delayed_ack_;
+  Nanoseconds echo_ = 0;
+  Nanoseconds last_arrival_ = -kNever;
+  std::uint32_t quick_acks_ = 0;
+};
+
+}  // namespace fastsim

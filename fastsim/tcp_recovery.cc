@@ -1,0 +1,174 @@
+// How the sender answers loss: fast recovery, probes and timeouts.
+#include <algorithm>
+
+#include "fastsim/tcp_sender.h"
+
+namespace fastsim {
+namespace {
+
+using mptcp::LossState;
+
+constexpr Nanoseconds kMaxTimeout = 120 * mptcp::kSecond;
+constexpr Nanoseconds kTimerSlack = 2 * mptcp::kMillisecond;
+constexpr Nanoseconds kWorstAckDelay = RttEstimator::kMinRtoUs * mptcp::kMicrosecond;
+constexpr std::uint32_t kDuplicateAckThreshold = 3;
+constexpr std::uint32_t kMaxBackoffs = 10;  // enough to reach kMaxTimeout
+
+}  // namespace
+
+void TcpSender::set_state(LossState state, Nanoseconds now) {
+  window_.in_flight_segments = board_.in_flight();
+  control_->on_state(state, now);
+  window_.state = state;
+}
+
+void TcpSender::begin_reduction() {
+  prior_cwnd_ = window_.cwnd_segments;
+  prior_ssthresh_ = std::max(window_.ssthresh_segments, prior_cwnd_ / 2 + prior_cwnd_ / 4);
+  window_.ssthresh_segments = control_->on_loss();
+  delivered_in_recovery_ = sent_in_recovery_ = 0;
+  probe_end_ = 0;
+}
+
+void TcpSender::detect_losses(Nanoseconds now, mptcp::Ack& ack) {
+  const bool certain = window_.state != LossState::kOpen || board_.sacked() >= kDuplicateAckThreshold;
+  const Nanoseconds next_overdue = board_.detect_losses(now, certain ? 0 : rtt_.minimum() / 4, ack);
+  if (next_overdue != kNever) {
+    wait_for(Wait::kReordering, next_overdue + kTimerSlack);
+  } else if (waiting_for_ == Wait::kReordering) {
+    wait_for(Wait::kTimeout, now + timeout());
+  }
+  if (window_.state == LossState::kOpen && board_.lost() != 0) {
+    begin_reduction();
+    recovery_end_ = board_.next_unsent();
+    set_state(LossState::kRecovery, now);
+  }
+}
+
+void TcpSender::reduce_window(const mptcp::Ack& ack, bool advanced) {
+  if (ack.acked_segments == 0) return;
+  delivered_in_recovery_ += ack.acked_segments;
+  const auto delivered = static_cast<std::int64_t>(delivered_in_recovery_);
+  const auto sent = static_cast<std::int64_t>(sent_in_recovery_);
+  const std::int64_t target = window_.ssthresh_segments;
+  const std::int64_t in_flight = board_.in_flight();
+
+  std::int64_t allowed = 0;
+  if (in_flight > target) {
+    allowed = (target * delivered + prior_cwnd_ - 1) / prior_cwnd_ - sent;
+  } else {
+    const bool going_well = advanced && ack.lost_segments == 0;
+    allowed = std::max<std::int64_t>(delivered - sent, ack.acked_segments) + (going_well ? 1 : 0);
+    allowed = std::min(allowed, target - in_flight);
+  }
+  window_.cwnd_segments = in_flight + std::max<std::int64_t>(allowed, sent == 0 ? 1 : 0);
+}
+
+void TcpSender::leave_finished_episode(Nanoseconds now, const AckPacket& packet) {
+  const bool spurious_timeout = packet.echo < first_retransmitted_at_;
+  first_retransmitted_at_ = 0;
+  if (spurious_timeout) {
+    board_.unmark_losses();
+    if (!control_owns_window_) {
+      window_.cwnd_segments = std::max(window_.cwnd_segments, prior_cwnd_);
+      window_.ssthresh_segments = std::max(window_.ssthresh_segments, prior_ssthresh_);
+    }
+  } else if (board_.first_unacked() < recovery_end_) {
+    return;
+  } else if (window_.state == LossState::kRecovery && !control_owns_window_) {
+    window_.cwnd_segments = window_.ssthresh_segments;
+  }
+  set_state(LossState::kOpen, now);
+  if (board_.lost() != 0) {  // in data that was sent during the episode
+    mptcp::Ack unused;
+    detect_losses(now, unused);
+  }
+}
+
+// A probe that was a retransmission repaired a loss, unless the receiver reports it as a duplicate.
+void TcpSender::judge_probe(Nanoseconds now, const AckPacket& packet) {
+  if (packet.next_segment < probe_end_) return;
+  if (!probe_was_retransmission_ || packet.duplicate) {
+    probe_end_ = 0;
+  } else if (packet.next_segment > probe_end_) {
+    begin_reduction();
+    set_state(LossState::kRecovery, now);
+    if (!control_owns_window_) window_.cwnd_segments = window_.ssthresh_segments;
+    set_state(LossState::kOpen, now);
+  }
+}
+
+Nanoseconds TcpSender::timeout() const { return std::min(rtt_.timeout() << backoffs_, kMaxTimeout); }
+
+void TcpSender::wait_for(Wait wait, Nanoseconds deadline) {
+  waiting_for_ = wait;
+  loss_timer_.set(deadline);
+}
+
+void TcpSender::arm_timer(Nanoseconds now, Nanoseconds timeout_at) {
+  timeout_at = std::max(timeout_at, now);
+  if (board_.packets_out() == 0) {
+    wait_for(Wait::kTimeout, kNever);
+  } else if (window_.state == LossState::kOpen && board_.sacked() == 0) {
+    const Nanoseconds patience = 2 * rtt_.smoothed() + (board_.packets_out() == 1 ? kWorstAckDelay : kTimerSlack);
+    wait_for(Wait::kProbe, std::min(now + patience, timeout_at));
+  } else {
+    wait_for(Wait::kTimeout, timeout_at);
+  }
+}
+
+void TcpSender::on_loss_alarm(Nanoseconds now) {
+  if (!loss_timer_.expired(now)) return;
+  switch (waiting_for_) {
+    case Wait::kReordering:
+      on_reordering_wait_over(now);
+      break;
+    case Wait::kProbe:
+      send_probe(now);
+      break;
+    case Wait::kTimeout:
+      time_out(now);
+      break;
+  }
+}
+
+void TcpSender::on_reordering_wait_over(Nanoseconds now) {
+  const bool was_open = window_.state == LossState::kOpen;
+  mptcp::Ack stand_in{.now = now, .acked_segments = 1};
+  detect_losses(now, stand_in);
+  if (was_open && window_.state == LossState::kRecovery && !control_owns_window_) reduce_window(stand_in, false);
+  transmit(now);
+}
+
+void TcpSender::send_probe(Nanoseconds now) {
+  if (probe_end_ == 0) {
+    probe_was_retransmission_ = !has_new_data(now);
+    if (probe_was_retransmission_) {
+      ++counters_.retransmissions;
+      emit(now, board_.resend_last(now));
+    } else {
+      send_new(now);
+    }
+    probe_end_ = board_.next_unsent();
+  }
+  wait_for(Wait::kTimeout, now + timeout());
+}
+
+void TcpSender::time_out(Nanoseconds now) {
+  const bool repeated = window_.state == LossState::kLoss && backoffs_ != 0;
+  // Fast recovery has reduced ssthresh already, and its loss was real.
+  if (window_.state != LossState::kRecovery && !repeated) begin_reduction();
+  if (window_.state == LossState::kOpen) first_retransmitted_at_ = now;
+  probe_end_ = 0;
+  board_.mark_lost_at_timeout(now);
+  window_.cwnd_segments = board_.in_flight() + 1;
+  recovery_end_ = board_.next_unsent();
+  set_state(LossState::kLoss, now);
+
+  backoffs_ = std::min(backoffs_ + 1, kMaxBackoffs);
+  next_send_at_ = now;
+  transmit(now);
+  listener_.on_timeout(now);
+}
+
+}  // namespace fastsim

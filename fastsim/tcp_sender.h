@@ -1,0 +1,104 @@
+// A TCP sender that behaves as Linux's does: RACK and tail loss probes (RFC 8985), proportional rate reduction
+// (RFC 6937), timeouts undone by timestamps (RFC 3522), a window that grows only in use (RFC 2861), and pacing.
+#pragma once
+
+#include <memory>
+
+#include "fastsim/event_loop.h"
+#include "fastsim/network.h"
+#include "fastsim/rtt_estimator.h"
+#include "fastsim/scoreboard.h"
+#include "mptcp/congestion.h"
+#include "mptcp/counters.h"
+#include "mptcp/subflow.h"
+
+namespace fastsim {
+
+class TcpSender final : public mptcp::Subflow {
+ public:
+  class Listener {
+   public:
+    virtual ~Listener() = default;
+    virtual void on_timeout(Nanoseconds now) = 0;
+  };
+
+  TcpSender(EventLoop& loop, const mptcp::Setup& setup, Route& route, mptcp::FlowCounters& counters,
+            Listener& listener);
+
+  mptcp::Window& window() { return window_; }
+  void set_congestion_control(std::unique_ptr<mptcp::CongestionControl> control);
+
+  // The flow begins. Until `bulk_until` it makes up its own data; a subflow passes 0.
+  void start(Nanoseconds now, Nanoseconds bulk_until);
+
+  void on_ack(Nanoseconds now, const AckPacket& packet);
+
+  void send(Nanoseconds now, mptcp::Mapping mapping) override;
+  void read_state(mptcp::SubflowState& state) const override;
+
+ private:
+  enum class Wait : std::uint8_t { kTimeout, kProbe, kReordering };
+
+  void transmit(Nanoseconds now);
+  void emit(Nanoseconds now, const DataPacket& packet);
+  [[nodiscard]] bool has_new_data(Nanoseconds now) const { return board_.unsent() != 0 || now < bulk_until_; }
+  void send_new(Nanoseconds now);
+  void note_window_use(bool full);
+  void restart_after_idle(Nanoseconds idle);
+
+  void detect_losses(Nanoseconds now, mptcp::Ack& ack);
+  void leave_finished_episode(Nanoseconds now, const AckPacket& packet);
+  void judge_probe(Nanoseconds now, const AckPacket& packet);
+  void begin_reduction();
+  void reduce_window(const mptcp::Ack& ack, bool advanced);
+  void set_state(mptcp::LossState state, Nanoseconds now);
+
+  [[nodiscard]] Nanoseconds timeout() const;
+  void wait_for(Wait wait, Nanoseconds deadline);
+  void arm_timer(Nanoseconds now, Nanoseconds timeout_at);
+  void on_loss_alarm(Nanoseconds now);
+  void on_pacing_alarm(Nanoseconds now);
+  void on_reordering_wait_over(Nanoseconds now);
+  void send_probe(Nanoseconds now);
+  void time_out(Nanoseconds now);
+
+  Route& route_;
+  mptcp::FlowCounters& counters_;
+  Listener& listener_;
+  mptcp::Window window_;
+  std::unique_ptr<mptcp::CongestionControl> control_;
+  bool control_owns_window_ = false;
+  Scoreboard board_;
+  RttEstimator rtt_;
+  Nanoseconds bulk_until_ = 0;
+  Nanoseconds last_sent_at_ = 0;
+  Nanoseconds last_ack_sent_ = 0;
+  Nanoseconds last_ack_echo_ = 0;
+
+  // One timer serves loss recovery, and waits for one thing at a time.
+  Timer loss_timer_;
+  Wait waiting_for_ = Wait::kTimeout;
+  std::uint32_t backoffs_ = 0;
+
+  Timer pacing_timer_;
+  Nanoseconds next_send_at_ = 0;
+
+  // How much of the window the current round has used.
+  std::uint64_t round_end_ = 0;
+  std::uint32_t round_max_out_ = 0;
+  bool round_filled_window_ = false;
+
+  // The episode of recovery.
+  std::uint64_t recovery_end_ = 0;
+  std::uint32_t prior_cwnd_ = 0;
+  std::uint32_t prior_ssthresh_ = 0;
+  std::uint64_t delivered_in_recovery_ = 0;
+  std::uint64_t sent_in_recovery_ = 0;
+  Nanoseconds first_retransmitted_at_ = 0;  // of a timeout that may yet prove spurious, else 0
+
+  // The tail loss probe in flight.
+  std::uint64_t probe_end_ = 0;  // 0 without one
+  bool probe_was_retransmission_ = false;
+};
+
+}  // namespace fastsim

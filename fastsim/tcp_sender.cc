@@ -46,6 +46,7 @@ void TcpSender::read_state(mptcp::SubflowState& state) const {
   state.lost_out = board_.lost();
   state.unsent_segments = board_.unsent();
   state.in_loss_state = window_.state == LossState::kLoss;
+  state.closed = window_.closed;
   state.segments_acked = board_.first_unacked();
   state.last_ack_sent = last_ack_sent_;
   state.last_ack_echo = last_ack_echo_;

@@ -23,6 +23,7 @@ struct Window {
   std::uint32_t ssthresh_segments = kInfiniteSsthresh;
   // Written by the congestion control.
   double pacing_rate_bps = 0;  // of payload; 0 sends without pacing
+  bool closed = false;         // for good: the subflow finishes what it has, and the scheduler no longer sees it
   // Written by TCP.
   std::uint32_t mss = 0;
   std::uint32_t in_flight_segments = 0;

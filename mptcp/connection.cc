@@ -28,10 +28,7 @@ Connection::Connection(const Setup& setup, const Program& program, const std::ve
 }
 
 void Connection::on_ack(std::size_t path, Nanoseconds now, std::uint64_t data_ack) {
-  if (subflows_[path].potentially_failed) {
-    subflows_[path].potentially_failed = false;
-    scheduler_.list_subflows(subflows_);
-  }
+  subflows_[path].potentially_failed = false;
   queues_.acknowledge(data_ack);
   offer_to_send(now);
 }
@@ -42,7 +39,6 @@ void Connection::on_timeout(std::size_t path, Nanoseconds now) {
   const Ring<Mapping>& outstanding = subflow.outstanding();
   for (std::uint64_t i = outstanding.first(); i != outstanding.end(); ++i) queues_.reinject(outstanding[i].packet);
   subflow.potentially_failed = true;
-  scheduler_.list_subflows(subflows_);
   offer_to_send(now);
 }
 
@@ -58,7 +54,6 @@ void Connection::join_subflows(Nanoseconds now) {
     subflow.joined = join <= now;
     if (!subflow.joined) next_join_ = std::min(next_join_, join);
   }
-  scheduler_.list_subflows(subflows_);
 }
 
 void Connection::offer_to_send(Nanoseconds now) {
@@ -66,6 +61,7 @@ void Connection::offer_to_send(Nanoseconds now) {
   for (SubflowView& subflow : subflows_) {
     if (subflow.joined) subflow.refresh(now);
   }
+  scheduler_.list_subflows(subflows_);
   while (serve_pending(now)) {
     scheduler_.request(now);
     if (scheduler_.pending().empty()) break;
@@ -78,7 +74,7 @@ bool Connection::serve_pending(Nanoseconds now) {
   for (Ring<Scheduler::Push>& pending = scheduler_.pending(); !pending.empty(); pending.pop()) {
     const auto [subflow, number] = pending.front();
     if (queues_.acknowledged(number)) continue;
-    if (subflow->potentially_failed) {
+    if (!subflow->usable()) {
       queues_.reinject(number);
       continue;
     }
@@ -100,7 +96,7 @@ void Connection::watch_for_stall(Nanoseconds now) {
   bool usable = false;
   bool in_flight = false;
   for (const SubflowView& subflow : subflows_) {
-    if (!subflow.joined || subflow.potentially_failed) continue;
+    if (!subflow.usable()) continue;
     usable = true;
     in_flight = in_flight || !subflow.outstanding().empty();
   }

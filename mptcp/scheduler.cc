@@ -99,10 +99,10 @@ Scheduler::Scheduler(const Setup& setup, const Program& program, SendQueues& que
 
 void Scheduler::list_subflows(std::vector<SubflowView>& subflows) {
   env_.subflow_count = 0;
+  joined_paths_ = 0;
   for (auto subflow = subflows.rbegin(); subflow != subflows.rend(); ++subflow) {
-    if (!subflow->joined) continue;
-    joined_paths_ |= subflow->path_bit();
-    if (!subflow->potentially_failed) env_.subflows[env_.subflow_count++] = &*subflow;
+    if (subflow->joined && !subflow->closed) joined_paths_ |= subflow->path_bit();
+    if (subflow->usable()) env_.subflows[env_.subflow_count++] = &*subflow;
   }
 }
 

@@ -26,6 +26,7 @@ struct SubflowState {
   std::uint32_t lost_out = 0;
   std::uint32_t unsent_segments = 0;  // given to send(), and not transmitted yet
   bool in_loss_state = false;
+  bool closed = false;               // Window::closed
   std::uint64_t segments_acked = 0;  // cumulatively, of those given to send()
   Nanoseconds last_ack_sent = 0;     // when the receiver sent the latest ACK (its TSval)
   Nanoseconds last_ack_echo = 0;     // when the segment that this ACK echoes was sent (its TSecr)

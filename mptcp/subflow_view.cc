@@ -29,6 +29,7 @@ void SubflowView::refresh(Nanoseconds now) {
     outstanding_bytes_ -= outstanding_.front().length;
     if (timed_properties_read_) acknowledged_.add(now, outstanding_.front().length);
   }
+  closed = state.closed;
   property[PROGMP_RTT] = state.srtt_us8;
   property[PROGMP_RTT_VAR] = state.rttvar_us;
   property[PROGMP_RTT_MDEV] = state.mdev_us4 * 2;

@@ -41,7 +41,10 @@ class SubflowView : public progmp_subflow {
   [[nodiscard]] const Ring<Mapping>& outstanding() const { return outstanding_; }
   [[nodiscard]] std::uint64_t outstanding_bytes() const { return outstanding_bytes_; }
 
+  [[nodiscard]] bool usable() const { return joined && !potentially_failed && !closed; }
+
   bool joined = false;
+  bool closed = false;              // by its congestion control
   bool potentially_failed = false;  // from a timeout until the next ACK
 
  private:

@@ -59,7 +59,7 @@ Scoreboard::News Scoreboard::on_ack(Nanoseconds now, const AckPacket& packet, Na
   }
   if (packet.sacked_segment != AckPacket::kNoSack) {
     Segment& segment = segments_[packet.sacked_segment];
-    if (!segment.ever_retransmitted) news.smoothing_rtt = now - segment.sent_at;
+    if (!news.advanced && !segment.ever_retransmitted) news.smoothing_rtt = now - segment.sent_at;
     deliver(segment, newest);
     segment.sacked = true;
     ++sacked_;

@@ -7,12 +7,15 @@ namespace fastsim {
 
 using mptcp::LossState;
 
+constexpr std::uint32_t kBulkBufferBytes = 4 << 20;  // the most that Linux gives a socket unasked
+
 TcpSender::TcpSender(EventLoop& loop, const mptcp::Setup& setup, Route& route, mptcp::FlowCounters& counters,
                      Listener& listener)
     : route_(route),
       counters_(counters),
       listener_(listener),
       rtt_(route.empty_delay(setup, 0) + route.empty_return_delay(setup)),
+      bulk_buffer_segments_(kBulkBufferBytes / setup.mss),
       last_ack_sent_(-route.empty_return_delay(setup)),
       last_ack_echo_(last_ack_sent_ - route.empty_delay(setup, 0)),
       loss_timer_(loop, loop.add<&TcpSender::on_loss_alarm>(this)),
@@ -29,6 +32,8 @@ void TcpSender::start(Nanoseconds now, Nanoseconds bulk_until) {
   window_.srtt = rtt_.smoothed();
   window_.min_rtt = rtt_.minimum();
   last_sent_at_ = now;
+  last_ack_sent_ += now;  // the handshake has just ended
+  last_ack_echo_ += now;
   bulk_until_ = bulk_until;
   control_->on_start(now);
   transmit(now);

@@ -41,7 +41,9 @@ class TcpSender final : public mptcp::Subflow {
 
   void transmit(Nanoseconds now);
   void emit(Nanoseconds now, const DataPacket& packet);
-  [[nodiscard]] bool has_new_data(Nanoseconds now) const { return board_.unsent() != 0 || now < bulk_until_; }
+  [[nodiscard]] bool has_new_data(Nanoseconds now) const {
+    return board_.unsent() != 0 || (now < bulk_until_ && board_.packets_out() < bulk_buffer_segments_);
+  }
   void send_new(Nanoseconds now);
   void note_window_use(bool full);
   void restart_after_idle(Nanoseconds idle);
@@ -71,6 +73,7 @@ class TcpSender final : public mptcp::Subflow {
   Scoreboard board_;
   RttEstimator rtt_;
   Nanoseconds bulk_until_ = 0;
+  std::uint32_t bulk_buffer_segments_;
   Nanoseconds last_sent_at_ = 0;
   Nanoseconds last_ack_sent_ = 0;
   Nanoseconds last_ack_echo_ = 0;

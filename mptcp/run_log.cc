@@ -56,9 +56,11 @@ void RunLog::begin_run(Nanoseconds now, const progmp_env& env, const SendQueues&
     append_element(fields, field("USER", subflow.user[0]));
     append_element(subflows, '{' + fields + '}');
   }
+  const std::uint64_t top = queues.find(PROGMP_Q, 0);
   record_ = "{\"time_ms\":" + std::to_string(static_cast<double>(now) / kMillisecond) + ",\"subflows\":[" + subflows +
             "],\"queues\":{" + field("Q", queues.count(PROGMP_Q)) + ',' + field("QU", queues.count(PROGMP_QU)) + ',' +
-            field("RQ", queues.count(PROGMP_RQ)) + "}," + field("send_window", env.send_window);
+            field("RQ", queues.count(PROGMP_RQ)) + "}," + field("send_window", env.send_window) + ',' +
+            field("tag", top == SendQueues::kNone ? 0 : queues[top].tag);
   prints_.clear();
   actions_.clear();
 }

@@ -76,7 +76,7 @@ def write_atomically(path: Path, content: str | bytes) -> None:
     data = content.encode() if isinstance(content, str) else content
     partial = path.with_name(f".{path.name}.partial")
     try:
-        if path.exists() and not path.is_file():  # such as /dev/stdout, which must not be replaced
+        if path.is_symlink() or (path.exists() and not path.is_file()):  # such as /dev/stdout, which must not be replaced
             path.write_bytes(data)
             return
         with partial.open("wb") as file:

@@ -59,7 +59,9 @@ class Node:
     @property
     def children(self) -> list[Node]: ...
     @property
-    def type(self) -> Literal["none", "null", "integer", "boolean", "string", "subflow", "subflows", "packet", "packets"]:
+    def type(
+        self,
+    ) -> Literal["none", "null", "integer", "boolean", "string", "subflow", "subflows", "packet", "packets"]:
         """An expression's type; for var, foreach and lambda, that of the name they declare."""
     @property
     def value(self) -> int:
@@ -159,8 +161,12 @@ class Machine:
     now_ms: int
     send_window: int
 
-    def __init__(self, source: str, portable: bool = False, optimise: bool = True, seed: int = 0) -> None:
-        """`seed` starts RANDOM's sequence."""
+    def __init__(
+        self, source: str, portable: bool = False, optimise: bool = True, seed: int = 0, native: bool = True
+    ) -> None:
+        """`seed` starts RANDOM's sequence. `native` allows an optimised program to become machine code."""
+    @property
+    def is_native(self) -> bool: ...
     @property
     def name(self) -> str: ...
     @property

@@ -115,7 +115,19 @@ struct progmp_program;
 /* Returns NULL and fills `error` if the source is wrong, past a limit, or memory runs out. */
 struct progmp_program* progmp_compile(const char* source, size_t length, enum progmp_dialect dialect,
                                       const struct progmp_allocator* allocator, struct progmp_error* error);
-void progmp_free(struct progmp_program* program);
+void progmp_free(struct progmp_program* program); /* ignores NULL */
+
+enum progmp_level {
+  PROGMP_UNOPTIMISED,
+  PROGMP_OPTIMISED,
+  PROGMP_NATIVE, /* machine code in user space on x86-64; elsewhere the same as PROGMP_OPTIMISED */
+};
+
+/* progmp_compile is this at the highest level. */
+struct progmp_program* progmp_compile_at(const char* source, size_t length, enum progmp_dialect dialect,
+                                         enum progmp_level level, const struct progmp_allocator* allocator,
+                                         struct progmp_error* error);
+bool progmp_is_native(const struct progmp_program* program);
 
 const char* progmp_name(const struct progmp_program* program);
 

@@ -1,0 +1,164 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What each name stands for. */
+#include "parser.h"
+
+static struct progmp_node** bucket_of(struct progmp_parser* parser, struct progmp_span name) {
+  uint32_t hash = 0;
+  for (uint32_t i = 0; i < name.length; i++) hash = hash * 31 + (uint8_t)name.start[i];
+  return &parser->names[hash % NAME_BUCKETS];
+}
+
+static struct progmp_node* find_declaration(struct progmp_parser* parser, struct progmp_span name) {
+  struct progmp_node* declaration = *bucket_of(parser, name);
+  while (declaration && !progmp_spans_equal(declaration->token.text, name)) declaration = declaration->chained;
+  return declaration;
+}
+
+static void count_slots(struct progmp_parser* parser, const struct progmp_node* declaration) {
+  parser->variable_slots += declaration->kind == SYNTAX_FOREACH ? 2 : 1;
+  if (parser->lexer.dialect == PROGMP_PORTABLE && parser->variable_slots > PORTABLE_VARIABLES) {
+    progmp_fail(&parser->lexer, declaration->start,
+                "more than %u variables need the extended dialect (each VAR counts 1, each FOREACH 2)",
+                "write out the variables that are used once", PORTABLE_VARIABLES);
+  } else if (parser->variable_slots > EXTENDED_VARIABLES) {
+    progmp_fail(&parser->lexer, declaration->start, "more than %u variables (each VAR counts 1, each FOREACH 2)",
+                "write out the variables that are used once", EXTENDED_VARIABLES);
+  }
+}
+
+void progmp_declare(struct progmp_parser* parser, struct progmp_node* declaration) {
+  if (parser->lexer.failed) return;
+  const struct progmp_span* name = &declaration->token.text;
+  if (declaration->kind != SYNTAX_LAMBDA) {
+    const struct progmp_node* earlier = find_declaration(parser, *name);
+    if (earlier && earlier->block_depth == parser->block_depth) {
+      progmp_fail(&parser->lexer, name->start, "'%t' is already declared in this block, on line %u",
+                  "choose another name: a variable never changes", name, earlier->token.line);
+    }
+    count_slots(parser, declaration);
+  }
+  struct progmp_node** bucket = bucket_of(parser, *name);
+  declaration->block_depth = (uint8_t)parser->block_depth;
+  declaration->chained = *bucket;
+  *bucket = declaration;
+  parser->visible[parser->visible_count++] = declaration;
+}
+
+void progmp_forget_innermost(struct progmp_parser* parser) {
+  if (parser->lexer.failed) return;
+  const struct progmp_node* declaration = parser->visible[--parser->visible_count];
+  *bucket_of(parser, declaration->token.text) = declaration->chained;
+}
+
+/* Whether the name is R and a number, which is stored in the node. */
+static bool read_register_number(struct progmp_node* node) {
+  struct progmp_span name = node->token.text;
+  if (name.length < 2 || name.length > 4 || name.start[0] != 'R') return false;
+  if (name.length > 2 && name.start[1] == '0') return false;
+  uint32_t number = 0;
+  for (uint32_t i = 1; i < name.length; i++) {
+    if (!progmp_is_digit(name.start[i])) return false;
+    number = number * 10 + (uint32_t)(name.start[i] - '0');
+  }
+  node->value = number;
+  return true;
+}
+
+static void check_register(struct progmp_parser* parser, const struct progmp_node* node, bool numbered) {
+  const struct progmp_span* name = &node->token.text;
+  uint32_t highest = parser->lexer.dialect == PROGMP_PORTABLE ? PORTABLE_REGISTERS : PROGMP_REGISTERS;
+  if (!numbered || !node->value || node->value > PROGMP_REGISTERS) {
+    progmp_fail(&parser->lexer, name->start, "'%t' is not a register", "use R1 to R%u", name, highest);
+  } else if (node->value > highest) {
+    progmp_fail(&parser->lexer, name->start, "%t needs the extended dialect", "use R1 to R%u", name, highest);
+  }
+}
+
+void progmp_resolve_register(struct progmp_parser* parser, struct progmp_node* set) {
+  const struct progmp_span* name = &set->token.text;
+  bool numbered = read_register_number(set);
+  if (!(numbered && name->length == 2) && find_declaration(parser, *name)) {
+    progmp_fail(&parser->lexer, name->start, "'%t' is a variable, and a variable never changes",
+                "SET a register, such as R1", name);
+  }
+  check_register(parser, set, numbered);
+}
+
+static void use_word(struct progmp_parser* parser, struct progmp_node* node, const struct progmp_word* word) {
+  if (word->portable_fix && parser->lexer.dialect == PROGMP_PORTABLE) {
+    progmp_fail(&parser->lexer, node->token.text.start, "%s needs the extended dialect", "%s", word->name,
+                word->portable_fix);
+  }
+  node->word = word;
+  node->type = word->type;
+  node->value = word->index;
+}
+
+static void refuse_name(struct progmp_parser* parser, const struct progmp_span* name) {
+  struct progmp_guess guess = {.typed = *name};
+  for (uint32_t i = parser->visible_count; i-- > 0;) progmp_consider(&guess, parser->visible[i]->token.text);
+  progmp_consider_words(&guess, TYPE_NONE, parser->lexer.dialect);
+  for (enum progmp_token_kind word = TOKEN_VAR; word <= TOKEN_NULL; word++) {
+    progmp_consider(&guess, progmp_span_of(progmp_spelling(word)));
+  }
+  const char* fix =
+      guess.best.length ? "did you mean %t?" : "declare it with VAR, earlier in this block or one around it";
+  if (name->length == 2 && name->start[0] == 'r' && progmp_is_digit(name->start[1])) fix = "a register has a capital R";
+  if (progmp_find_word(TYPE_SUBFLOW, *name)) fix = "it belongs to a subflow: write the subflow and a dot before it";
+  progmp_fail(&parser->lexer, name->start, "unknown name '%t'", fix, name, &guess.best);
+}
+
+/*
+ * The portable dialect's registers and built-in values hide variables. Those that the extended dialect adds are hidden
+ * by variables, so that a portable program keeps its meaning.
+ */
+void progmp_resolve(struct progmp_parser* parser, struct progmp_node* name) {
+  bool numbered = read_register_number(name);
+  const struct progmp_word* word = progmp_find_word(TYPE_NONE, name->token.text);
+  bool hides = (numbered && name->token.text.length == 2) || (word && !word->portable_fix);
+  name->declaration = hides ? NULL : find_declaration(parser, name->token.text);
+  if (name->declaration) {
+    name->type = name->declaration->type;
+    name->value = name->type == TYPE_PACKETS ? name->declaration->value : 0;
+  } else if (numbered) {
+    name->kind = SYNTAX_REGISTER;
+    name->type = TYPE_INTEGER;
+    check_register(parser, name, true);
+  } else if (word) {
+    name->kind = word->meaning == WORD_BOOLEAN ? SYNTAX_BOOLEAN : SYNTAX_BUILTIN;
+    use_word(parser, name, word);
+  } else {
+    refuse_name(parser, &name->token.text);
+  }
+}
+
+static void refuse_member(struct progmp_parser* parser, enum progmp_type owner, const struct progmp_span* name) {
+  const char* cause = "%s has no '%t'";
+  const char* owner_name = progmp_type_name(owner);
+  for (enum progmp_type other = TYPE_SUBFLOW; other <= TYPE_PACKETS; other++) {
+    if (!progmp_find_word(other, *name)) continue;
+    const char* fix = "it belongs to %s";
+    if (owner == TYPE_SUBFLOWS) fix = "it belongs to %s; pick a subflow with GET(0), MIN or MAX";
+    if (owner == TYPE_PACKETS) fix = "it belongs to %s; pick a packet with TOP or GET";
+    progmp_fail(&parser->lexer, name->start, cause, fix, owner_name, name, progmp_type_name(other));
+  }
+  struct progmp_guess guess = {.typed = *name};
+  progmp_consider_words(&guess, owner, parser->lexer.dialect);
+  if (owner == TYPE_SUBFLOW) progmp_consider(&guess, progmp_span_of("PUSH"));
+  const char* fix = guess.best.length ? "did you mean %t?" : "docs/progmp.md lists the properties of each type";
+  progmp_fail(&parser->lexer, name->start, cause, fix, owner_name, name, &guess.best);
+}
+
+void progmp_resolve_member(struct progmp_parser* parser, struct progmp_node* member) {
+  if (parser->lexer.failed) return;
+  const struct progmp_word* word = progmp_find_word(member->first->type, member->token.text);
+  if (!word) {
+    refuse_member(parser, member->first->type, &member->token.text);
+    return;
+  }
+  use_word(parser, member, word);
+  if (word->owner == TYPE_PACKETS) member->value = member->first->value;
+  if (word->meaning == WORD_PROPERTY || word->meaning == WORD_PROPERTY_MS) {
+    parser->tree->properties_read |= 1U << word->index;
+  }
+}

@@ -1,6 +1,13 @@
 file(GLOB PROGMP_SOURCES CONFIGURE_DEPENDS *.c)
 add_library(progmp STATIC ${PROGMP_SOURCES})
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64" AND CMAKE_SIZEOF_VOID_P EQUAL 8)
+  target_sources(progmp PRIVATE native/control.c native/native.c native/values.c)
+  target_compile_definitions(progmp PRIVATE PROGMP_HAS_NATIVE_CODE)
+endif()
 
 nanobind_add_module(_progmp NOMINSIZE python/machine.cc python/mock.cc python/module.cc python/tree.cc)
 target_link_libraries(_progmp PRIVATE progmp)
 install(TARGETS _progmp DESTINATION neatmp)
+
+# fuzz/run builds these. The target only tells clang-tidy how.
+add_library(progmp_fuzz OBJECT EXCLUDE_FROM_ALL fuzz/compiler.cc fuzz/machine.cc)

@@ -101,6 +101,7 @@ struct progmp_program {
   char* strings;
   /* Machine code that does what `code` does, or NULL. */
   uint32_t (*native)(struct progmp_env* env, uint64_t* slots);
+  void* native_memory;
   size_t native_bytes;
 };
 

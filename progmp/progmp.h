@@ -72,7 +72,10 @@ typedef uintptr_t progmp_packet;
 
 struct progmp_env;
 
-/* The machine never passes NULL packets or subflows, except as `after`. `line` is the statement's source line. */
+/*
+ * The machine never passes NULL packets or subflows, except as `after`. `line` is the statement's source line.
+ * No exception may leave a callback.
+ */
 struct progmp_host {
   /* The queue's first packet if `after` is 0, else the one after it, even if `after` was popped since; 0 at the end. */
   progmp_packet (*next)(struct progmp_env* env, enum progmp_queue queue, progmp_packet after);

@@ -1,0 +1,101 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The frame of a program's machine code, and the memory that holds it: first writable, then executable, never both. */
+#include "progmp/native/native.h"
+
+#include <sys/mman.h>
+
+#include "progmp/native/emitter.h"
+
+/* Upper bounds. The longest template, with its two wrap handlers, takes under 90 bytes. */
+enum { SHARED_BYTES = 256, BYTES_PER_INSTRUCTION = 128 };
+
+/* An odd number of them leaves the stack aligned for calls. */
+static const uint8_t preserved[] = {SLOTS, ENV, HOST, STEPS_LEFT, OUTCOME};
+
+void progmp_native_leave(struct x86* out) {
+  x86_registers(out, X86_LOAD, RAX, OUTCOME);
+  for (size_t i = PROGMP_COUNT_OF(preserved); i-- > 0;) x86_pop(out, preserved[i]);
+  x86_return(out);
+}
+
+static void emit_entry(struct x86* out) {
+  x86_branch_target(out);
+  for (size_t i = 0; i < PROGMP_COUNT_OF(preserved); i++) x86_push(out, preserved[i]);
+  x86_registers(out, X86_WIDE | X86_LOAD, ENV, RDI);
+  x86_registers(out, X86_WIDE | X86_LOAD, SLOTS, RSI);
+  x86_memory(out, X86_WIDE | X86_LOAD, HOST, ENV, offsetof(struct progmp_env, host));
+  x86_constant(out, STEPS_LEFT, PROGMP_MAX_STEPS);
+  x86_registers(out, X86_XOR, OUTCOME, OUTCOME);
+}
+
+/* A subroutine that records the line in ESI if this is the run's first wrap. It changes only EDI. */
+static void emit_note_wrap(struct x86* out) {
+  x86_registers(out, X86_LOAD, RDI, OUTCOME);
+  x86_immediate(out, X86_AND, RDI, PROGMP_WRAPPED);
+  uint32_t noted = x86_jump(out, X86_NOT_ZERO, 0);
+  x86_memory(out, X86_STORE, RSI, ENV, offsetof(struct progmp_env, wrapped_line));
+  x86_immediate(out, X86_OR, OUTCOME, PROGMP_WRAPPED);
+  x86_land(out, noted);
+  x86_return(out);
+}
+
+/* Resolves forward jumps, and puts the handling of wraps after the code, out of its way. */
+static void emit_tail(struct native_emitter* emitter, uint32_t note_wrap) {
+  struct x86* out = &emitter->out;
+  for (uint32_t position = 0; position < emitter->program->length; position++) {
+    const struct progmp_instruction* instruction = &emitter->program->code[position];
+    const struct native_site* site = &emitter->sites[position];
+    if (site->forward_jump) x86_aim(out, site->forward_jump, emitter->sites[instruction->d].start);
+    for (size_t i = 0; i < PROGMP_COUNT_OF(site->wrap_jumps) && site->wrap_jumps[i]; i++) {
+      x86_land(out, site->wrap_jumps[i]);
+      x86_constant(out, RSI, instruction->line);
+      x86_jump(out, X86_AS_CALL, note_wrap);
+      x86_jump(out, X86_ALWAYS, site->wrap_jumps[i]);
+    }
+  }
+}
+
+/* Returns the entry's position. */
+static uint32_t emit_program(struct native_emitter* emitter) {
+  const struct progmp_program* program = emitter->program;
+  struct x86* out = &emitter->out;
+  for (uint32_t position = 0; position < program->length; position++) {
+    if (progmp_jumps(program->code[position].operation)) emitter->sites[program->code[position].d].is_target = true;
+  }
+  uint32_t note_wrap = out->size;
+  emit_note_wrap(out);
+  emitter->out_of_steps = out->size;
+  x86_immediate(out, X86_OR, OUTCOME, PROGMP_STEP_LIMIT);
+  progmp_native_leave(out);
+
+  uint32_t entry = out->size = (out->size + 63) & ~63U;
+  emit_entry(out);
+  for (emitter->position = 0; emitter->position < program->length; emitter->position++) {
+    struct native_site* site = &emitter->sites[emitter->position];
+    site->start = out->size;
+    if (site->is_target) emitter->in_rax = NO_SLOT;
+    progmp_native_translate(emitter);
+  }
+  emit_tail(emitter, note_wrap);
+  return entry;
+}
+
+void progmp_native_compile(struct progmp_program* program) {
+  size_t bytes = SHARED_BYTES + (size_t)program->length * BYTES_PER_INSTRUCTION;
+  void* memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) return;
+  program->native_memory = memory;
+  program->native_bytes = bytes;
+  struct native_emitter emitter = {.out = {memory, 0}, .program = program, .in_rax = NO_SLOT};
+  emitter.sites = program->allocator.allocate(program->length * sizeof(struct native_site));
+  if (!emitter.sites) return;
+  uint32_t entry = emit_program(&emitter);
+  program->allocator.release(emitter.sites);
+  if (mprotect(memory, bytes, PROT_READ | PROT_EXEC) == 0) {
+    program->native = (uint32_t (*)(struct progmp_env*, uint64_t*))(emitter.out.code + entry);
+  }
+}
+
+void progmp_native_free(struct progmp_program* program) {
+  if (program->native_memory) munmap(program->native_memory, program->native_bytes);
+}

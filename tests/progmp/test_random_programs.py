@@ -1,0 +1,89 @@
+"""Each level of compilation against an evaluator that shares only the parser with them."""
+
+import random
+
+import pytest
+from support.progmp_evaluator import Connection, Evaluator, Item
+from support.progmp_random import EDGES, random_program
+
+from neatmp._progmp import Machine, Packet, Subflow, parse
+
+LEVELS = {"unoptimised": {"optimise": False}, "optimised": {"native": False}, "native": {}}
+
+
+def draw_connection(seed):
+    draw = random.Random(seed)
+
+    def numbers(*names):
+        return {name: draw.choice(EDGES) for name in names}
+
+    def subflow(number):
+        flags = {"IS_BACKUP": draw.random() < 0.4, "HAS_WINDOW_FOR": draw.random() < 0.7}
+        return Item({"ID": number, **flags, **numbers("RTT", "CWND", "USER", "USER3")})
+
+    def packet(seq):
+        sent_on = draw.sample([1, 2, 3], draw.randint(0, 3))
+        return Item({"SEQ": seq, "PSH": draw.random() < 0.5, "SENT_ON": sent_on, **numbers("LENGTH", "USER")})
+
+    return Connection(
+        subflows=[subflow(number) for number in range(draw.choice([0, 1, 2, 2, 3, 3, 4]), 0, -1)],
+        queues={
+            name: [packet(10 * i + j) for j in range(draw.randint(0, 5))] for i, name in enumerate(["Q", "QU", "RQ"], 1)
+        },
+        registers=[draw.choice(EDGES) for _ in range(32)],
+        now_ms=draw.choice([0, 5, 2**32, 2**32 + 7]),
+        send_window=draw.choice(EDGES),
+    )
+
+
+def mirror(connection, machine):
+    machine.subflows = [
+        Subflow(**{name: value for name, value in item.values.items() if name != "HAS_WINDOW_FOR"})
+        for item in connection.subflows
+    ]
+    for subflow, item in zip(machine.subflows, connection.subflows, strict=True):
+        subflow.has_window = item.values["HAS_WINDOW_FOR"]
+    for name, queue in connection.queues.items():
+        packets = [Packet(**{key.lower(): value for key, value in item.values.items()}) for item in queue]
+        setattr(machine, name.lower(), packets)
+    machine.registers = connection.registers
+    machine.now_ms = connection.now_ms
+    machine.send_window = connection.send_window
+    return machine
+
+
+def check_program(seed):
+    source = random_program(seed)
+    tree, connection = parse(source), draw_connection(seed)
+    machines = {level: mirror(connection, Machine(source, seed=seed, **flags)) for level, flags in LEVELS.items()}
+    evaluator = Evaluator(tree, connection, seed)
+    for _ in range(3):
+        expected = evaluator.run()
+        runs = {level: machine.run() for level, machine in machines.items()}
+        for level, run in runs.items():
+            machine, context = machines[level], f"seed {seed}, {level}:\n{source}"
+            assert run.prints == expected.prints, context
+            assert [(action.subflow, action.seq, action.line) for action in run.actions] == expected.actions, context
+            assert (run.changed_state, run.step_limit) == (expected.changed_state, False), context
+            assert machine.registers == connection.registers, context
+            for subflow, item in zip(machine.subflows, connection.subflows, strict=True):
+                assert (subflow["USER"], subflow["USER3"]) == (item.values["USER"], item.values["USER3"]), context
+            for name, queue in connection.queues.items():
+                assert [p.seq for p in getattr(machine, name.lower())] == [p.values["SEQ"] for p in queue], context
+        plain, optimised, native = (run.wrapped_line for run in runs.values())
+        assert (plain is not None) == expected.wrapped, context
+        assert native == optimised, context
+        # A packet list that needs no snapshot is filtered later, and only as far as it is used.
+        assert optimised == plain or (plain is not None and keeps_packet_list(tree)), context
+
+
+def keeps_packet_list(node):
+    if (node.kind, node.type) in (("var", "packets"), ("foreach", "packet")):
+        return True
+    return node.kind in ("program", "block", "if", "foreach") and any(map(keeps_packet_list, node.children))
+
+
+@pytest.mark.parametrize("first", range(0, 2000, 500))
+def test_every_level_agrees_with_the_evaluator(first):
+    for seed in range(first, first + 500):
+        check_program(seed)

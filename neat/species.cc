@@ -10,6 +10,7 @@ namespace {
 constexpr int kLastYoungAge = 10;
 constexpr int kLastAgeSafeFromTheft = 5;
 constexpr double kStagnationPenalty = 0.01;
+constexpr double kRoundingError = 1e-9;
 
 bool is_stagnant(const Species& species, const Params& params) {
   return species.age - species.improved_at_age >= params.dropoff_age - 1;
@@ -56,13 +57,13 @@ std::vector<Brood> share_offspring(std::span<const Species> ranked, const Params
   for (const Species& species : ranked) shares.push_back(shared_fitness(species, best, params));
   const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
 
-  // Rounding the running sum carries each species' fraction over to the next.
+  // Rounding the running sum up carries each species' fraction over to the next.
   std::vector<Brood> broods(ranked.size());
   double running = 0;
   int given = 0;
   for (size_t rank = 0; rank < ranked.size() && total > 0; ++rank) {
     running += shares[rank];
-    broods[rank].size = static_cast<int>(std::ceil(running / total * params.pop_size)) - given;
+    broods[rank].size = static_cast<int>(std::ceil(running / total * params.pop_size - kRoundingError)) - given;
     given += broods[rank].size;
   }
   broods.front().size += params.pop_size - given;

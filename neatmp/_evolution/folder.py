@@ -1,0 +1,111 @@
+"""A run's folder: its lock, its checkpoints and the names of its files."""
+
+import errno
+import fcntl
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from neatmp._errors import InputError, RunError
+from neatmp._evolution.console import Console
+from neatmp._evolution.state import Damaged, State, dump_state, parse_state
+from neatmp._files import read_text, write_atomically
+
+CHECKPOINTS = ("checkpoint.json", "checkpoint.previous.json")
+POPULATION = "population.txt"
+RESULTS = "results"
+MAX_CHECKPOINT_BYTES = 1 << 30
+
+_WINNER = ("winner.genome", "winner.progmp")
+_OUTPUTS = (*CHECKPOINTS, "run.json", "history.csv", "best.genome", "best.progmp", *_WINNER, POPULATION, RESULTS)
+
+
+class RunFolder:
+    def __init__(self, path: Path, console: Console) -> None:
+        self.path, self._console = path, console
+        self._last_checkpoint: str | None = None
+
+    def refuse_run(self) -> None:
+        """Refuse a folder with files that a new run would replace."""
+        if found := next((name for name in _OUTPUTS if self._has(name)), None):
+            fix = "add --resume to go on with it, or " if self.has_checkpoint() else ""
+            raise InputError(f"the folder already holds a run ({found})", f"{fix}choose another --out", self.path)
+
+    def has_checkpoint(self) -> bool:
+        return any(map(self._has, CHECKPOINTS))
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Create the folder, and hold it. The system releases the lock however the process ends."""
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            lock = (self.path / ".lock").open("a")
+        except OSError as error:
+            if error.errno in (errno.ENOSPC, errno.EDQUOT):
+                raise RunError(f"cannot write {self.path}: {error.strerror}") from None
+            raise InputError(f"cannot be a run's folder: {error.strerror}", "choose another --out", self.path) from None
+        with lock:
+            try:
+                fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except (BlockingIOError, PermissionError):
+                fix = "wait for it to end, or choose another --out"
+                raise InputError("another run is using this folder", fix, self.path) from None
+            except OSError:
+                self._console.warn(f"{self.path} cannot be locked on this file system; start no second run in it")
+            yield
+
+    def load(self) -> State:
+        """The newest checkpoint that is whole."""
+        faults = []
+        for name in filter(self._has, CHECKPOINTS):
+            path = self.path / name
+            try:
+                text = _read_checkpoint(path)
+                state = parse_state(text, path)
+            except Damaged as fault:
+                faults.append(f"{name} is damaged: {fault}")
+                continue
+            if faults:
+                self._console.warn(f"{faults[0]}; resuming from {name}, after generation {len(state.history)}")
+            self._last_checkpoint = text
+            return state
+        raise InputError(
+            "; ".join(faults),
+            f"restore a copy, or begin a new run from its genomes with --start {self.path / POPULATION}",
+            self.path,
+        )
+
+    def save(self, state: State) -> None:
+        text = dump_state(state)
+        if self._last_checkpoint is not None:
+            self.write(CHECKPOINTS[1], self._last_checkpoint)
+        self.write(CHECKPOINTS[0], text)
+        self._last_checkpoint = text
+
+    def write(self, name: str, content: str | bytes) -> None:
+        write_atomically(self.subfolder(str(Path(name).parent)) / Path(name).name, content)
+
+    def subfolder(self, name: str) -> Path:
+        try:
+            (self.path / name).mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise RunError(f"cannot write {self.path / name}: {error.strerror}") from None
+        return self.path / name
+
+    def set_winner_aside(self) -> None:
+        """An extended run that ends without a winner must not seem to have one."""
+        for name in filter(self._has, _WINNER):
+            (self.path / name).replace(self.path / name.replace("winner", "earlier"))
+
+    def _has(self, name: str) -> bool:
+        try:
+            return (self.path / name).exists()
+        except OSError:  # `locked` says what is wrong with the folder
+            return False
+
+
+def _read_checkpoint(path: Path) -> str:
+    try:
+        return read_text(path, MAX_CHECKPOINT_BYTES)
+    except InputError as error:  # a power cut can leave a file of zeros
+        raise Damaged(error.cause) from None

@@ -1,0 +1,104 @@
+"""Which scenarios and seeds each stage of a run uses. No two stages share a seed."""
+
+import hashlib
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+
+Panel = dict[int, range]  # by the scenario's index, the seeds that it is run with
+
+# People compare on small seeds, so all of these are large. Reports use the same ones in every run.
+REPORT_SEED = 50_000_000
+TEST_SEED = 60_000_000
+_FIRST_BLOCK = 100_000_000
+_BLOCK = 20_000_000
+_BLOCKS = 100  # the last one ends below 2^31
+_CALIBRATION, _YARDSTICK, _SHORTLIST, _FINAL, _GENERATIONS = range(0, 5_000_000, 1_000_000)
+
+
+@dataclass(frozen=True)
+class Effort:
+    """How much the stages around the generations spend. Seeds are multiples of a generation's."""
+
+    calibration: int
+    yardstick: int
+    champions: int  # scored on the yardstick in each generation
+    candidates: int  # that enter the shortlist
+    shortlist: int  # in its first round; each later one doubles it
+
+
+EFFORTS = {
+    "fast": Effort(calibration=20, yardstick=6, champions=2, candidates=48, shortlist=4),
+    "ns3": Effort(calibration=2, yardstick=2, champions=1, candidates=6, shortlist=1),
+}
+
+
+@dataclass(frozen=True)
+class Schedule:
+    seed: int
+    scenarios: int
+    batch: int  # scenarios in a generation
+    seeds: int  # per scenario in a generation
+    final_seeds: int
+    effort: Effort
+    has_requirements: bool  # these must hold on every scenario, so the last stages leave none out
+
+    def generation(self, number: int) -> Panel:
+        """Batches go through all the scenarios before one comes again."""
+        places = (divmod(place, self.scenarios) for place in range((number - 1) * self.batch, number * self.batch))
+        indices = {_shuffled(self.seed, lap, self.scenarios)[offset] for lap, offset in places}
+        first = self._block + _GENERATIONS + (number - 1) * self.seeds
+        return dict.fromkeys(sorted(indices), range(first, first + self.seeds))
+
+    def calibration(self) -> Panel:
+        return self._spread(self._block + _CALIBRATION, self.effort.calibration * self.seeds, everywhere=True)
+
+    def yardstick(self) -> Panel:
+        return self._spread(self._block + _YARDSTICK, self.effort.yardstick * self.seeds)
+
+    def shortlist(self, round_: int, last: bool) -> Panel:
+        count = self.effort.shortlist * self.seeds * 2**round_
+        return self._spread(self._block + _SHORTLIST, count, last and self.has_requirements)
+
+    def final(self, attempt: int) -> Panel:
+        return self._spread(self._block + _FINAL, self.final_seeds * 2**attempt, self.has_requirements)
+
+    def report(self) -> Panel:
+        return self._spread(REPORT_SEED, self.final_seeds, self.has_requirements)
+
+    def test(self) -> range:
+        return range(TEST_SEED, TEST_SEED + self.final_seeds)
+
+    def training(self, generations: int) -> dict[str, range]:
+        """The seeds that the first generations have seen."""
+        first = self._block + _GENERATIONS
+        return {
+            "calibration": seeds_of(self.calibration()),
+            "yardstick": seeds_of(self.yardstick()),
+            "generations": range(first, first + generations * self.seeds),
+        }
+
+    @property
+    def _block(self) -> int:
+        return _FIRST_BLOCK + self.seed % _BLOCKS * _BLOCK
+
+    def _spread(self, first: int, count: int, everywhere: bool = False) -> Panel:
+        """`count` seeds on each scenario. With batches, as many runs as a batch would have, over more scenarios."""
+        runs = count * self.batch
+        width = self.scenarios if everywhere else min(self.scenarios, max(self.batch, runs // max(self.seeds, 2)))
+        each = max(math.ceil(runs / width), min(count, max(self.seeds, 2)))
+        return dict.fromkeys(sorted(_shuffled(self.seed, -1, self.scenarios)[:width]), range(first, first + each))
+
+
+def seeds_of(panel: Panel) -> range:
+    return next(iter(panel.values()))
+
+
+def derived_seed(*parts: int) -> int:
+    """64 bits that depend on the parts alone, on any platform and Python version."""
+    return int.from_bytes(hashlib.sha256(repr(parts).encode()).digest()[:8], "big")
+
+
+@lru_cache(maxsize=4)
+def _shuffled(seed: int, lap: int, count: int) -> list[int]:
+    return sorted(range(count), key=lambda index: derived_seed(seed, lap, index))

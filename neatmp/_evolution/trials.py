@@ -1,0 +1,154 @@
+"""The winner against its pool, on seeds that played no part in choosing it, and what that shows."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from neatmp._engines import Runner
+from neatmp._evolution.console import Console
+from neatmp._evolution.fitness import Outcome, Runs, best_of, choose_references
+from neatmp._evolution.plan import Plan
+from neatmp._evolution.seeds import seeds_of
+from neatmp._evolution.state import State
+from neatmp._program import STOCK, Program, load_scheduler
+from neatmp.eval import Case, Comparison, Interval, compare, count_runs, geometric_mean, paired_ratio
+from neatmp.eval.text import gain
+
+MAX_KERNEL_SEEDS = 10
+MAX_MISSES_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One comparison. Its first program is the winner."""
+
+    name: str  # training or test, with _mininet after it for the kernel's
+    title: str
+    comparison: Comparison
+    fitness: dict[str, float]  # by scheduler, before any penalty
+    best_member: str
+    ratio: float  # the winner's fitness over the best member's
+    misses: list[str]
+    verdict: list[str]  # sentences
+
+
+class Trials:
+    def __init__(self, plan: Plan, runner: Runner, state: State, console: Console, command: Sequence[str]) -> None:
+        self._plan, self._runner, self._state, self._console, self._command = plan, runner, state, console, command
+
+    def run(self, winner: Program) -> Iterator[Trial]:
+        plan = self._plan
+        panel = plan.schedule.report()
+        cases = [plan.goal.cases[index] for index in panel]
+        fixed = [self._state.references[index] for index in panel]
+        stages: list[tuple[str, str, Sequence[Case], range, list[int] | None]] = [
+            ("training", plan.final_engine, cases, seeds_of(panel), fixed)
+        ]
+        if plan.test_cases:
+            stages.append(("test", plan.test_engine, plan.test_cases, plan.schedule.test(), None))
+        simulated = []
+        for name, engine, of_stage, seeds, references in stages:
+            simulated.append(self._trial(name, engine, of_stage, [winner, *plan.rivals], seeds, references))
+            yield simulated[-1]
+        if kernel := plan.config.validate_in:
+            programs = [winner, *plan.rivals, load_scheduler(STOCK)]
+            for (name, _, of_stage, seeds, references), before in zip(stages, simulated, strict=True):
+                trial = self._trial(name, kernel, of_stage, programs, seeds[:MAX_KERNEL_SEEDS], references)
+                yield replace(trial, name=f"{name}_{kernel}", verdict=trial.verdict + carry_over(before, trial))
+
+    def _trial(
+        self,
+        name: str,
+        engine: str,
+        cases: Sequence[Case],
+        programs: Sequence[Program],
+        seeds: range,
+        references: Sequence[int] | None,
+    ) -> Trial:
+        plan = self._plan
+        with self._console.bar(f"{name} scenarios in {engine}", count_runs(cases, programs, seeds), 0) as bar:
+            comparison = compare(
+                self._runner,
+                engine,
+                cases,
+                programs,
+                seeds,
+                baseline=1 + self._state.best_member,
+                requirements=plan.goal.requirements,
+                floor=plan.goal.floor,
+                command=self._command,
+                on_done=lambda _: bar.advance(),
+            )
+        goal = replace(plan.goal, cases=cases)
+        runs = [_runs(comparison, column) for column in range(len(programs))]
+        candidates = [runs[1 + plan.rivals.index(program)] for program in plan.reference_candidates]
+        chosen = dict(enumerate(references)) if references else choose_references(goal, candidates)
+        reference = {index: candidates[choice][index] for index, choice in chosen.items()}
+        best = 1 + best_of(goal, runs[1 : 1 + len(plan.rivals)], reference)
+        fitness = [goal.rate(each, reference).ratio for each in runs]
+        misses = goal.misses(runs[0], reference)
+
+        ratio = fitness[0] / fitness[best]
+        if goal.requirement_shortfall(runs[best]) > 0 and not misses:
+            verdict = [
+                f"The winner meets the requirements, and no member of its pool does. Its fitness is {gain(ratio)} "
+                f"against the closest, {programs[best].label}."
+            ]
+        else:
+            verdict = [judge(programs[best].label, ratio, _ratios(comparison, best))]
+        verdict += [f"The winner falls short here: {miss}." for miss in misses[:MAX_MISSES_SHOWN]]
+        if len(misses) > MAX_MISSES_SHOWN:
+            verdict.append(f"run.json lists {len(misses) - MAX_MISSES_SHOWN} more.")
+        return Trial(
+            name=name,
+            title=f"{name.capitalize()} scenarios, in {engine}",
+            comparison=comparison,
+            fitness={program.label: value for program, value in zip(programs, fitness, strict=True)},
+            best_member=programs[best].label,
+            ratio=ratio,
+            misses=misses,
+            verdict=verdict,
+        )
+
+
+def judge(member: str, ratio: float, by_scenario: Sequence[Interval]) -> str:
+    """The winner against the best member, in a sentence."""
+    against = f"its fitness is {gain(ratio)} against {member}"
+    better = sum(each.verdict == "better" for each in by_scenario)
+    worse = sum(each.verdict == "worse" for each in by_scenario)
+    if ratio <= 1:
+        return f"The winner is no better than its pool: {against}."
+    if not better and geometric_mean(by_scenario).verdict != "better":
+        return f"The winner is no better than its pool on this evidence: {against}, with no clear gain on any scenario."
+    return (
+        f"The winner is ahead of its pool: {against}, the best member. It is clearly better on {better} "
+        f"and clearly worse on {worse} of {len(by_scenario)} scenario{'s' * (len(by_scenario) > 1)}."
+    )
+
+
+def carry_over(simulated: Trial, kernel: Trial) -> list[str]:
+    """Whether the kernel confirms the simulator."""
+    figures = f"{gain(simulated.ratio)} in {simulated.comparison.engine}, {gain(kernel.ratio)} in the kernel"
+    by_scenario = _ratios(kernel.comparison, list(kernel.fitness).index(kernel.best_member))
+    if kernel.misses and not simulated.misses:
+        first = "The result did not carry over: the winner qualifies in simulation, but not in the kernel."
+    elif simulated.ratio <= 1:
+        first = f"There was no gain in score to carry over: {figures}."
+    elif kernel.ratio <= 1:
+        first = f"The gain did not carry over to the kernel: {figures}."
+    elif all(each.verdict != "better" for each in (*by_scenario, geometric_mean(by_scenario))):
+        first = f"The kernel does not confirm the gain: {figures}, where that is within the noise."
+    else:
+        kept = (kernel.ratio - 1) / (simulated.ratio - 1)
+        first = f"{'The' if kept >= 1 else f'{kept:.0%} of the'} gain carried over: {figures}."
+    winner = kernel.comparison.programs[0].label
+    return [first, f"The winner's fitness is {gain(kernel.fitness[winner] / kernel.fitness[STOCK])} against {STOCK}."]
+
+
+def _runs(comparison: Comparison, column: int) -> Runs:
+    return {
+        index: list(map(Outcome, rows[column].scores, rows[column].runs)) for index, rows in enumerate(comparison.rows)
+    }
+
+
+def _ratios(comparison: Comparison, column: int) -> list[Interval]:
+    return [paired_ratio(rows[0].scores, rows[column].scores) for rows in comparison.rows]

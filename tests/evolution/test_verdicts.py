@@ -1,0 +1,93 @@
+"""Whole runs whose engines are formulas, so that the right outcome is known."""
+
+from contextlib import nullcontext
+
+import pytest
+from support.evolution import FormulaRunner, evolve, record_of
+
+from neatmp._engines import PathResult
+from neatmp._evolution import plan, run
+from neatmp._evolution.scorer import code_of
+
+
+@pytest.fixture
+def engines(monkeypatch):
+    """Takes the fields of a learned program's run. Any other program has 1 in each."""
+
+    def install(learned):
+        def fields(job):
+            common = {"scenario": job.scenario.name, "scheduler": job.program.label, "engine": job.engine}
+            paths = (PathResult(job.scenario.path_names[0], 1, 1, 1, 0),)
+            return common | {"paths": paths} | (learned(job) if "@neatmp" in job.program.source else {})
+
+        runner = FormulaRunner(fields)
+        monkeypatch.setattr(run, "open_runner", lambda jobs, dask: nullcontext(runner))
+        monkeypatch.setattr(plan, "check_jobs", lambda *arguments, **options: None)
+        monkeypatch.setattr(plan, "missing", lambda engine: None)
+        return runner
+
+    return install
+
+
+def said(finished):
+    return " ".join(finished.stdout.split())
+
+
+def test_ns3_picks_the_winner_among_the_few_that_fast_likes_best(engines, tmp_path):
+    def length(job):
+        return len(code_of(job.program.source))
+
+    runner = engines(lambda job: {"value": length(job) if job.engine == "fast" else 1e4 / length(job)})
+    evolve(tmp_path, engine="hybrid")
+    screened = {length(job) for job in runner.jobs if job.engine == "fast" and "@neatmp" in job.program.source}
+    finalists = {length(job) for job in runner.jobs if job.engine == "ns3" and "@neatmp" in job.program.source}
+    assert finalists == set(sorted(screened)[-3:])
+    assert len(code_of((tmp_path / "run/winner.progmp").read_text())) == min(finalists)
+
+    stages = record_of(tmp_path / "run")["seeds"]
+    for job in runner.jobs:
+        [stage] = [name for name, seeds in stages.items() if seeds["first"] <= job.seed <= seeds["last"]]
+        assert (stage in ("final", "training")) == (job.engine == "ns3")
+
+
+def test_a_floor_that_only_fast_sees_met_leaves_no_winner(engines, tmp_path):
+    engines(lambda job: {"value": 2, "goodput_mbps": 1 if job.engine == "fast" else 0.88})
+    finished = evolve(tmp_path, engine="hybrid", status=1)
+    assert "88.0% of the reference's goodput" in finished.stderr
+    assert "The best pool member is min_rtt_50" in finished.stderr
+    assert not list(tmp_path.glob("run/winner.*"))
+    assert record_of(tmp_path / "run")["status"] == "no winner"
+
+
+def test_a_requirement_that_few_seeds_cannot_show_gets_more_seeds(engines, tmp_path):
+    engines(lambda job: {"cost": 0.8 + 0.15 * (-1) ** job.seed})
+    assert "no member of its pool does" not in said(evolve(tmp_path, require="cost<=0.99"))
+    final = record_of(tmp_path / "run")["seeds"]["final"]
+    assert final["last"] - final["first"] + 1 == 8
+
+
+def test_a_winner_that_gains_nothing_is_called_so(engines, tmp_path):
+    engines(lambda job: {"value": 0.98})
+    assert "no better than its pool: its fitness is -2.0%" in said(evolve(tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("in_kernel", "sentence"),
+    [
+        ({"value": 1.1}, "50% of the gain carried over: +20% in ns3, +10% in the kernel"),
+        ({"value": 0.9}, "The gain did not carry over to the kernel: +20% in ns3, -10% in the kernel"),
+        ({"value": 1.2, "goodput_mbps": 0.5}, "The result did not carry over"),
+    ],
+)
+def test_validation_says_whether_the_gain_carried_over(engines, tmp_path, in_kernel, sentence):
+    runner = engines(lambda job: in_kernel if job.engine == "mininet" else {"value": 1.2})
+    assert sentence in said(evolve(tmp_path, engine="hybrid", validate="mininet"))
+    in_mininet = {job.program.label for job in runner.jobs if job.engine == "mininet"}
+    assert in_mininet == {"winner", "min_rtt_50", "round_robin", "linux_default", "wifi alone", "lte alone"}
+
+
+def test_the_target_ends_the_generations(engines, tmp_path):
+    engines(lambda job: {"value": 1.5})
+    evolve(tmp_path, target_fitness=1.5)
+    evolve(tmp_path, target_fitness=1.6, out="higher")
+    assert [record_of(tmp_path / name)["generations"] for name in ("run", "higher")] == [1, 3]

@@ -193,10 +193,10 @@ def _check_first_generation(plan: Plan) -> None:
 def _warnings(cases: Sequence[Case], test_cases: Sequence[Case]) -> Iterable[str]:
     for case in (*cases, *test_cases):
         yield from (f"{case.scenario.name}: {warning}" for warning in case.scenario.warnings)
-    training = {case.scenario.digest: case for case in cases}
+    training = {case.scenario.digest: case.scenario.name for case in cases}
     for case in test_cases:
         if twin := training.get(case.scenario.digest):
-            yield f"the test scenario {case.scenario.name} is the training scenario {twin.scenario.name}; only its seeds are new"
+            yield f"the test scenario {case.scenario.name} was trained on, as {twin}; only its seeds are new"
     for stretch in trace_overlap((case.scenario for case in test_cases), (case.scenario for case in cases)):
         span = f"{stretch.start_ns / 1e9:g} to {stretch.end_ns / 1e9:g} s of {stretch.trace_name}"
         yield f"training and test overlap: both can play {span}; give them separate ranges of trace_start"

@@ -42,16 +42,18 @@ def test_a_run_writes_a_portable_winner_and_its_table(tmp_path):
     assert (record["status"], record["settings"]["population"]) == ("finished", 12)
 
     first = record["seeds"]["generations"]["first"]
-    compared = neatmp("compare", "--scenarios", "net.toml", "--schedulers", "run/winner.progmp", "min_rtt", "--seeds", 2,
-                      "--seed", first, "--jobs", 1, cwd=tmp_path)  # fmt: skip
+    command = f"compare --scenarios net.toml --schedulers run/winner.progmp min_rtt --seeds 2 --seed {first} --jobs 1"
+    compared = neatmp(*command.split(), cwd=tmp_path)
     assert "was trained on 2 of these 2 seeds" in compared.stderr
 
 
 def test_evolution_learns_to_pick_the_right_member_for_each_scenario(tmp_path):
-    """Each member uses one path, and the scenarios differ in which path is the good one."""
-    text = 'duration = "1s"\n[[path]]\nname = "a"\nrate = "{}"\ndelay = "{}"\n[[path]]\nname = "b"\nrate = "{}"\ndelay = "{}"'
-    (tmp_path / "net.toml").write_text(text.format("3Mbit", "5ms", "1Mbit", "5ms"))
-    (tmp_path / "far.toml").write_text(text.format("1Mbit", "40ms", "3Mbit", "40ms"))
+    """Each member uses one path, and the objective wants another path where the delay is long."""
+    text = 'duration = "1s"\n' + "".join(
+        f'[[path]]\nname = "{name}"\nrate = "2Mbit"\ndelay = "{{0}}"\n' for name in "ab"
+    )
+    (tmp_path / "net.toml").write_text(text.format("1ms"))
+    (tmp_path / "far.toml").write_text(text.format("100ms"))
     (tmp_path / "goal.py").write_text(
         "def score(result):\n"
         "    good = result.paths[result.scenario == 'far.toml']\n"

@@ -53,8 +53,8 @@ def simulator(engine: str) -> Simulate:
 def _mininet_missing() -> str | None:
     if sys.platform != "linux":
         return "it needs Linux"
+    from neatmp._engines import mininet
     from neatmp._kernel import build
 
-    if build.built() is None and (packages := build.missing_packages()):
-        return f"these Debian packages are missing: {' '.join(packages)}"
-    return None
+    packages = mininet.missing_packages() + ([] if build.built() else build.missing_packages())
+    return f"it needs Debian packages: sudo apt install {' '.join(packages)}" if packages else None

@@ -1,0 +1,153 @@
+"""What all commands share: arguments, exit status, signals and pipes. Also `check`, `list` and `doctor`."""
+
+import os
+import signal
+import sys
+from pathlib import Path
+
+import pytest
+from support.cli import children_of, is_running, neatmp, spawn, wait_until
+
+from neatmp import __version__
+from neatmp._cli.dispatch import spread_lists
+from neatmp._cli.progress import progress_bar
+from neatmp._files import shipped
+
+
+def test_version_and_help():
+    assert neatmp("--version").stdout == f"neatmp {__version__}\n"
+    assert "compare" in neatmp("--help").stdout
+    assert "--sweep" in neatmp("compare", "-h").stdout
+
+
+@pytest.mark.parametrize(
+    ("typed", "read"),
+    [
+        ("--pool a b --seed 1 x", "--pool a --pool b --seed 1 x"),
+        ("--pool=a b", "--pool=a --pool b"),
+        ("--pool a --pool b -- c", "--pool a --pool b -- c"),
+    ],
+)
+def test_list_flags_take_several_values(typed, read):
+    assert spread_lists(typed.split(), {"--pool"}) == read.split()
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("", "Usage"),
+        ("simulat", "did you mean 'simulate'"),
+        ("simulate net.toml", "--scheduler"),
+        ("simulate ddumbel_1 --scheduler min_rtt", "did you mean 'ddumbbell_1'"),
+        ("simulate net.toml --scheduler min_rtt --engine ns-3", "did you mean 'ns3'"),
+        ("simulate net.toml --scheduler min_rtt --seeds 0", "--seeds is 0"),
+        ("simulate net.toml --scheduler min_rtt --seed -1", "--seed is -1"),
+        ("simulate net.toml --scheduler min_rtt --jobs 0", "--jobs"),
+        ("simulate net.toml --scheduler linux_default", "--engine mininet"),
+        ("simulate net.toml --scheduler min_rtt --log nowhere/log.jsonl", "cannot be written"),
+        ("simulate net.toml --scheduler min_rtt --samples net.toml", "did not write it"),
+        ("simulate net.toml --scheduler min_rtt --samples x --log x", "the same file"),
+        ("compare --scenarios --schedulers min_rtt", "--scenarios has no value"),
+        ("compare --scenarios net.toml --schedulers min_rtt --objective godput", "did you mean 'goodput'"),
+        ("compare --scenarios net.toml --schedulers min_rtt --objective no.py:f", "no.py"),
+        ("compare --scenarios net.toml --schedulers min_rtt --require on_time_share>=0.9", "no deadline"),
+        ("compare --scenarios net.toml --schedulers min_rtt --sweep mss", "KEY=V1,V2"),
+        ("compare --scenarios net.toml --schedulers min_rtt --sweep wifi.delay=5ms,7", "wifi.delay=7"),
+        ("compare --scenarios net.toml --schedulers min_rtt --sweep mss=500 mss=600", "swept twice"),
+        ("compare --scenarios net.toml --schedulers min_rtt --out net.toml", "cannot be written"),
+        ("check missing.progmp", "neither a file nor"),
+    ],
+)
+def test_bad_input_has_status_2_and_changes_nothing(command, message):
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    finished = neatmp(*command.split())
+    assert (finished.status, finished.stdout) == (2, "")
+    assert message in finished.stderr
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_a_closed_pipe_ends_quietly():
+    reader, writer = os.pipe()
+    os.close(reader)
+    with spawn("--help", stdout=writer) as process:
+        os.close(writer)
+        assert (process.stderr.read(), process.wait()) == ("", 1)
+
+
+def test_ctrl_c_is_quiet_and_leaves_no_worker():
+    command = ["simulate", "ddumbbell_2", "--scheduler", "min_rtt", "--seeds", "50000", "--jobs", "1"]
+    with spawn(*command, process_group=0, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as process:
+        try:
+            [worker] = wait_until(lambda: children_of(process.pid))
+            os.killpg(process.pid, signal.SIGINT)
+            assert process.communicate(timeout=60) == ("", "interrupted\n")
+        finally:
+            process.kill()
+    assert process.returncode == 130
+    wait_until(lambda: not is_running(worker))
+
+
+@pytest.mark.parametrize("terminal", [False, True])
+def test_progress_shows_names_as_they_are(capsys, monkeypatch, terminal):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
+    monkeypatch.setenv("TERM", "xterm")
+    with progress_bar("[/b]", 4) as bar:
+        bar.advance(1, "[red]:smile:")
+    stdout, stderr = capsys.readouterr()
+    assert stdout == ""
+    assert all(text in stderr for text in ("[/b]", "[red]:smile:", "1/4"))
+
+
+def test_list_names_all_that_is_shipped_within_80_columns():
+    lines = neatmp("list").stdout.splitlines()
+    assert {line.split()[0] for line in lines if line} >= {
+        *shipped("scenario"),
+        *shipped("scheduler"),
+        *shipped("config"),
+    }
+    assert max(map(len, lines)) <= 80
+
+
+def test_check_accepts_all_that_is_shipped():
+    kinds = ("scenario", "scheduler", "config", "genome", "parameter file")
+    files = [path for kind in kinds for path in shipped(kind).values()]
+    finished = neatmp("check", *files)
+    assert finished.status == 0, finished.stderr
+    assert finished.stdout.count(": ok, ") == len(files)
+
+
+def test_check_tells_the_original_files_apart_by_content(samples):
+    genomes, parameters = (sorted((samples / folder).iterdir()) for folder in ("genomes", "params"))
+    lines = neatmp("check", *genomes, *parameters).stdout.splitlines()
+    kinds = [line.partition(": ok, ")[2].split()[0] for line in lines]
+    assert kinds == ["genome"] * len(genomes) + ["NEAT"] * len(parameters)
+
+
+def test_check_goes_on_after_a_bad_file():
+    Path("bad.progmp").write_text("SCHEDULER bad;\n\nVAR x = ;\n")
+    Path("bad.toml").write_text(Path("net.toml").read_text().replace('"4Mbit"', "4"))
+    finished = neatmp("check", "bad.progmp", "net.toml", "bad.toml")
+    assert finished.status == 2
+    assert finished.stdout.startswith("net.toml: ok")
+    assert "bad.progmp:3:9" in finished.stderr
+    assert "bad.toml:6" in finished.stderr
+
+
+def test_check_portable():
+    Path("wide.progmp").write_text("SCHEDULER wide;\nSET(R7, 1);\n")
+    assert "extended" in neatmp("check", "wide.progmp").stdout
+    assert neatmp("check", "--portable", "min_rtt").status == 0
+    refused = neatmp("check", "wide.progmp", "--portable")
+    assert refused.status == 2
+    assert "wide.progmp:2" in refused.stderr
+
+
+def test_without_ns3_the_rest_works_and_says_so(monkeypatch):
+    monkeypatch.setitem(sys.modules, "neatmp._ns3", None)
+    doctor = neatmp("doctor")
+    assert doctor.status == 0
+    assert "fast     ok" in doctor.stdout
+    assert "ns3      missing" in doctor.stdout
+    refused = neatmp("simulate", "net.toml", "--scheduler", "min_rtt", "--engine", "ns3")
+    assert refused.status == 1
+    assert "--engine fast" in refused.stderr

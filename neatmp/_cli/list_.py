@@ -9,6 +9,7 @@ from neatmp._files import read_text, shipped
 from neatmp._program import STOCK, Program
 from neatmp._scenario import shipped_traces
 from neatmp.eval.text import WIDTH
+from neatmp.translator import INPUTS
 
 _OBJECTIVES = {
     "thesis": "All flows' goodput / delay x fairness. The default",
@@ -31,6 +32,7 @@ def command() -> None:
         "NEAT parameters": _summaries(shipped("parameter file")),
         "Traces": _summaries(shipped_traces()),
         "Objectives": _OBJECTIVES,
+        "Inputs": {name: each.description for name, each in INPUTS.items()},
     }
     print("\n\n".join(_section(title, entries) for title, entries in sections.items() if entries))
 

@@ -21,7 +21,13 @@ def users(tmp_path, text):
 
 def test_a_users_function_reads_fields_either_way_and_prints_to_stderr(tmp_path, capsys):
     (tmp_path / "goal_weights.py").write_text("WEIGHT = 2\n")
-    text = "\ufefffrom goal_weights import *\r\ndef score(r):\r\n    print('hi')\r\n    return WEIGHT * r.cost + r['value']\r\n"
+    lines = [
+        "from goal_weights import *",
+        "def score(r):",
+        "    print('hi')",
+        "    return WEIGHT * r.cost + r['value']",
+    ]
+    text = "\ufeff" + "\r\n".join(lines)
     assert users(tmp_path, text).score(made_up_result(cost=3, value=1)) == 7
     assert capsys.readouterr() == ("", "hi\n")
 

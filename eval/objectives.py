@@ -106,7 +106,7 @@ class _UserFunction:
             with redirect_stdout(sys.stderr):
                 exec(compile(source, str(path), "exec", dont_inherit=True), vars(module))
         except SyntaxError as error:
-            file = error.filename or path
+            file = Path(error.filename or path)
             raise InputError(f"not valid Python: {error.msg}", "correct it", file, error.lineno, error.offset) from None
         except (Exception, SystemExit) as error:
             raise self._failure(error, "loading the objective", None) from None

@@ -155,7 +155,7 @@ def _flat_run(run: Record) -> Record:
 
 
 def _flat_path(run: Record, path: Record) -> Record:
-    which = {key: run[key] for key in ("scenario", "sweep", "scheduler", "engine", "seed") if key in run}
+    which: Record = {key: run[key] for key in ("scenario", "sweep", "scheduler", "engine", "seed") if key in run}
     return _flat(which) | {"path" if key == "name" else key: value for key, value in path.items()}
 
 

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from neatmp._scenario import Scenario
 
 DEFAULT_FLOOR = 0.9
+_RUNS_WITH_SAMPLES = 1000  # at a time, so that a large study never holds all of its latency samples
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,15 +109,8 @@ def compare(
     on_done: Callable[[Result], object] | None = None,
 ) -> Comparison:
     """Run every program, and each path alone, on every case and seed, after `check_jobs` and `check_requirements`."""
-    keep_samples = keep_samples or any(requirement.needs_samples for requirement in requirements)
+    need_samples = keep_samples or any(requirement.needs_samples for requirement in requirements)
     plain = load_scheduler(str(shipped("scheduler")["min_rtt"])) if alone else None
-    entrants = [_entrants(case, programs, plain) for case in cases]
-    jobs = [
-        Job(engine, scenario, program, seed, keep_samples)
-        for of_case in entrants
-        for scenario, program in of_case
-        for seed in seeds
-    ]
     # A user's objective that fails should do so now, and not after an hour of simulations.
     untried = {case.scenario.name: case.objective for case in cases}
 
@@ -126,11 +120,22 @@ def compare(
         if on_done:
             on_done(result)
 
-    results = iter(runner.run(jobs, arrived))
     rows = []
-    for case, of_case in zip(cases, entrants, strict=True):
-        runs = [[next(results) for _ in seeds] for _ in of_case]
-        rows.append(_rows(case, runs, len(programs), baseline, requirements, floor))
+    runs_per_case = count_runs(cases[:1], programs, seeds, alone)
+    step = max(1, _RUNS_WITH_SAMPLES // runs_per_case) if need_samples else len(cases)
+    for start in range(0, len(cases), step):
+        entrants = {case: _entrants(case, programs, plain) for case in cases[start : start + step]}
+        jobs = [
+            Job(engine, scenario, program, seed, need_samples)
+            for of_case in entrants.values()
+            for scenario, program in of_case
+            for seed in seeds
+        ]
+        results = iter(runner.run(jobs, arrived))
+        for case, of_case in entrants.items():
+            runs = [[next(results) for _ in seeds] for _ in of_case]
+            judged = _rows(case, runs, len(programs), baseline, requirements, floor)
+            rows.append([_without_samples(row) for row in judged] if need_samples and not keep_samples else judged)
 
     scenarios = [case.scenario for case in cases]
     warnings = scenario_warnings(scenarios)
@@ -211,6 +216,10 @@ def _rows(
         )
         for index, of_row in enumerate(runs)
     ]
+
+
+def _without_samples(row: Row) -> Row:
+    return replace(row, runs=[replace(run, samples=None) for run in row.runs])
 
 
 def _overall(rows: Sequence[Sequence[Row]], programs: int) -> list[Overall]:

@@ -59,21 +59,15 @@ def write_results(comparison: Comparison, folder: Path) -> None:
         write_atomically(folder / name, csv_text(list(records[0]), (list(record.values()) for record in records)))
 
 
-def samples_csv(results: Iterable[Result]) -> bytes:
-    """Each packet's or object's latency, from results that kept their samples."""
-
-    def lines() -> Iterator[str]:
-        yield f"{SAMPLES_HEADER}\n"
-        for result in results:
-            if (samples := result.samples) is not None:
-                run = csv_text([result.scenario, result.seed], ()).decode().removesuffix("\n")
-                pairs = enumerate(zip(samples.written_ms.tolist(), samples.latency_ms.tolist(), strict=True))
-                yield "".join(
-                    f"{run},{written_ms:.6f},{latency_ms:.6f},{index < samples.delivered:d}\n"
-                    for index, (written_ms, latency_ms) in pairs
-                )
-
-    return b"".join(line.encode() for line in lines())
+def samples_csv(results: Iterable[Result]) -> Iterator[str]:
+    """The lines for each packet's or object's latency, from results that kept their samples."""
+    yield f"{SAMPLES_HEADER}\n"
+    for result in results:
+        if (samples := result.samples) is not None:
+            run = csv_text([result.scenario, result.seed], ()).decode().removesuffix("\n")
+            pairs = zip(samples.written_ms.tolist(), samples.latency_ms.tolist(), strict=True)
+            for index, (written_ms, latency_ms) in enumerate(pairs):
+                yield f"{run},{written_ms:.6f},{latency_ms:.6f},{index < samples.delivered:d}\n"
 
 
 def csv_text(header: Sequence[object], rows: Iterable[Sequence[object]]) -> bytes:

@@ -52,7 +52,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     except RunError as error:
         _fail(f"error: {error}", 1)
     except KeyboardInterrupt:
-        _fail("interrupted", INTERRUPTED)
+        sys.exit(INTERRUPTED)
     except BrokenPipeError:
         _discard_stdout()
         sys.exit(1)

@@ -1,17 +1,15 @@
 """`neatmp simulate`."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from neatmp._cli import options
-from neatmp._cli.outputs import check_output_file
+from neatmp._cli.outputs import check_output_file, replacing
 from neatmp._cli.progress import progress_bar, warn
-from neatmp._engines import Job, Result, check_jobs, open_runner
-from neatmp._errors import InputError
-from neatmp._files import write_atomically
+from neatmp._engines import Job, check_jobs, open_runner
+from neatmp._errors import InputError, RunError
 from neatmp._program import load_scheduler
 from neatmp._scenario import load_scenarios
 from neatmp.eval import Training
@@ -45,22 +43,20 @@ def command(
     ):
         warn(warning)
 
-    # A run that fails leaves an earlier log as it was. A device or a pipe is written to directly.
-    new_log = log.with_name(f".{log.name}.partial") if log and (log.is_file() or not log.exists()) else log
-    work = [
-        Job(engine, each, program, number, samples is not None, new_log) for each in scenarios for number in seed_range
-    ]
-    if log and new_log and new_log != log:
-        try:
-            new_log.write_bytes(b"")
-            results = _run(work, jobs)
-            new_log.replace(log)
-        finally:
-            new_log.unlink(missing_ok=True)
-    else:
-        results = _run(work, jobs)
-    if samples:
-        write_atomically(samples, samples_csv(results))
+    with replacing(log) as new_log, replacing(samples) as new_samples:
+        work = [
+            Job(engine, each, program, number, samples is not None, new_log)
+            for each in scenarios
+            for number in seed_range
+        ]
+        with open_runner(jobs) as runner, progress_bar("Simulating", len(work)) as bar:
+            results = runner.run(work, lambda _: bar.advance())
+        if new_samples:
+            try:
+                with new_samples.open("a", encoding="utf-8", newline="") as file:
+                    file.writelines(samples_csv(results))
+            except OSError as error:
+                raise RunError(f"cannot write {samples}: {error.strerror}") from None
 
     by_scenario = [results[start : start + seeds] for start in range(0, len(results), seeds)]
     if as_json:
@@ -79,8 +75,3 @@ def _check_outputs(log: Path | None, samples: Path | None) -> None:
         check_output_file(samples, "--samples", SAMPLES_HEADER)
     if log and samples and log.resolve() == samples.resolve() and not log.is_char_device():
         raise InputError("--log and --samples name the same file", "give each its own", log)
-
-
-def _run(work: Sequence[Job], jobs: int | None) -> list[Result]:
-    with open_runner(jobs) as runner, progress_bar("Simulating", len(work)) as bar:
-        return runner.run(work, lambda _: bar.advance())

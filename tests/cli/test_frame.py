@@ -80,7 +80,7 @@ def test_ctrl_c_is_quiet_and_leaves_no_worker():
         try:
             [worker] = wait_until(lambda: children_of(process.pid))
             os.killpg(process.pid, signal.SIGINT)
-            assert process.communicate(timeout=60) == ("", "interrupted\n")
+            assert process.communicate(timeout=60) == ("", "")
         finally:
             process.kill()
     assert process.returncode == 130

@@ -70,6 +70,14 @@ def test_the_log_is_in_order_and_the_same_for_any_jobs():
     assert {action["path"] for entry in entries for action in entry["actions"] if "path" in action} == {"wifi", "lte"}
 
 
+def test_a_link_is_written_through():
+    Path("real.csv").write_text("scenario,seed,written_ms,latency_ms,delivered\nstale\n")
+    Path("link.csv").symlink_to("real.csv")
+    assert simulate("--samples", "link.csv").status == 0
+    assert Path("link.csv").is_symlink()
+    assert Path("real.csv").read_text().splitlines()[1].startswith("net.toml,1,")
+
+
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
 @pytest.mark.parametrize("flag", ["--log", "--samples"])
 def test_a_full_disk_is_reported(flag):

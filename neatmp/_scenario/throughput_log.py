@@ -17,7 +17,8 @@ from neatmp._toml import BadValue, shorten
 _RATE_UNIT = re.compile(
     r"(?:(?<![A-Za-z])|(?<=[a-z]{3})(?=[KMG]|B[iy]t))"
     r"(?i:(?:[kmgt]i?|kilo|mega|giga)?[ _-]?(?:(?:bits?|bytes?|b)"
-    r"(?:ps|\s?/\s?s(?:ec|econd)?|[ _-]?per[ _-]?s(?:ec|econd)?|[ _]s(?:ec)?))|[kmg]bits?(?![ _]*(?:/|per)))(?![A-Za-z])",
+    r"(?:ps|\s?/\s?s(?:ec|econd)?|[ _-]?per[ _-]?s(?:ec|econd)?|[ _]s(?:ec)?))"
+    r"|[kmg]bits?(?![ _]*(?:/|per)))(?![A-Za-z])",
     re.ASCII,
 )
 _TIME_WORDS = re.compile(r"time|zeit|epoch|clock|elapsed|date|^\W*(?:t|ts|sec|secs|seconds?)(?![a-z])", re.IGNORECASE)

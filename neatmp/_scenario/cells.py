@@ -22,7 +22,7 @@ _TO_PLAIN = {
     mark: str.maketrans({mark: ".", "\u2212": "-"} | dict.fromkeys(group + _SPACES, "")) for mark, group in (".,", ",.")
 }
 _CLOCK = re.compile(
-    r"(?:(?P<date>\d{1,4}[-/.]\d\d?[-/.]\d{1,4})(?:T|_|,? +))?"
+    r"(?:(?P<date>\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d\d?[- ][A-Z]{3,9}[- ]\d{2,4}|[A-Z]{3,9} \d\d?,? \d{4})(?:T|_|,? +))?"
     r"(?:(?P<hours>\d\d?):)?(?P<minutes>[0-5]?\d):(?P<seconds>[0-5]\d)(?:[.,](?P<fraction>\d{1,9}))?"
     r"(?:[ \u202f]?(?P<half>[AP])M)?(?: ?(?:Z|UTC|GMT|(?P<zone>[-+]\d\d):?(?P<zone_minutes>\d\d)?))?",
     re.ASCII | re.IGNORECASE,
@@ -48,16 +48,16 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
 
 
 def parse_number(cell: str, mark: str | None) -> Decimal:
-    """Without a known decimal `mark`, a point is one, and a comma is refused."""
+    """Without a known decimal `mark`, only whole numbers can be read."""
     if not _NUMBER[mark or "."].fullmatch(cell):
         if mark and is_value(cell) and not is_clock_time(cell):
             raise BadValue(f"'{cell}' does not use the other rows' decimal mark '{mark}'", "use one mark throughout")
         raise BadValue(
             f"'{shorten(cell)}' is not a number" if cell else "a value is missing", "correct or delete the row"
         )
-    if mark is None and "," in cell:
-        cause = f"the comma in '{cell}' could mark decimals or thousands"
-        raise BadValue(cause, "save the log with decimal points, and no thousands separator")
+    if mark is None and ("," in cell or "." in cell):
+        cause = f"the mark in '{cell}' could separate decimals or thousands"
+        raise BadValue(cause, "save the log with commas between columns, decimal points and no thousands separator")
     return Decimal(cell.translate(_TO_PLAIN[mark or "."]))
 
 

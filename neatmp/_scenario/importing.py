@@ -36,7 +36,7 @@ def import_scenario(source: Path, base: Path | None, out: Path) -> tuple[str, li
     """The text of a valid scenario to be saved as `out`, and warnings about what it could not hold."""
     text = read_text(source, MAX_TOML_BYTES)
     draft = Draft(source, _read_base(base, out) if base else {"duration": DEFAULT_DURATION})
-    if not text.lstrip().startswith(("[", "{")):
+    if source.suffix.lower() != ".json" and not text.lstrip().startswith(("[", "{")):
         add_minitopo(draft, text)
     elif base:
         add_minievents(draft, text)

@@ -14,6 +14,7 @@ from neatmp._toml import shorten
 
 _BPS_PER_LINE = 1500 * 8 * 1000.0
 _NOT_A_TIME = re.compile(r"^(?![ \t]*+[0-9]{0,15}+[ \t]*+$).*", re.MULTILINE)
+_STARTS_WITH_DIGIT = re.compile(r"^[ \t]*+[0-9]", re.MULTILINE)
 _FORMATS = "a Mahimahi trace has one whole number of ms on each line; a log has two columns, time and rate"
 
 
@@ -27,6 +28,8 @@ def parse_mahimahi(text: str, file: Path) -> Trace:
         return next(islice(re.finditer(r"[0-9]+", text), index, None)).start()
 
     if stray := _NOT_A_TIME.search(text):
+        if (digit := _STARTS_WITH_DIGIT.search(text)) and digit.start() > stray.start():
+            stray = _NOT_A_TIME.search(text, digit.start()) or stray  # in a damaged log, the row and not its header
         raise error(stray.start(), f"'{shorten(stray[0].strip())}' is not a line of a trace", _FORMATS)
     if not text.strip():
         raise error(0, "the trace is empty", _FORMATS)

@@ -79,11 +79,11 @@ def _event(draft: Draft, line: int, item: object) -> _Event:
         raise draft.error(line, "an event is an object with time, type and params", _FORM)
     if unknown := item.keys() - {"time", "type", "params"}:
         draft.warn(line, f"'{shorten(min(unknown))}' has no counterpart, and is left out")
-    written = shorten(str(item.get("type")).strip())
+    written = shorten(str(item.get("type") or "").strip())
     kind = next((known for known in _PARAMETERS if known.lower() == written.lower()), None)
     if kind is None:
         fix = suggest(written, _PARAMETERS, f"write one of {', '.join(_PARAMETERS)}")
-        raise draft.error(line, f"'{written}' is not a type of event", fix)
+        raise draft.error(line, f"'{written}' is not a type of event" if written else "the event has no type", fix)
     params = {key.strip().lower(): value for key, value in (item.get("params") or {}).items() if value is not None}
     if _PARAMETERS[kind]:
         for key in sorted(params.keys() - _PARAMETERS[kind]):

@@ -14,7 +14,7 @@ from neatmp._scenario.limits import MAX_LOG_LINE_CHARACTERS, MAX_LOG_LINES
 _SEPARATORS = ("\t", ";", "|", ",", " ")
 _SAMPLE_LINES = 200
 _ONE_CELL_WITH_SPACES = re.compile(r'"[^"]*"|(?:[\d/.-]{8,10} (?=\d+:))?\S+(?:\s+(?:[(\[][^)\]]*[)\]]|[AaPp][Mm]\b))?')
-_COMMENT_MARKS = ("#", "//", "%")
+_COMMENT = re.compile(r"\s*(?:#(?!N/A|NV\b|NAME\?|[A-Z/0]+!|#+[,;\t])|//|%)")  # not a spreadsheet's #DIV/0!
 
 
 class Row(NamedTuple):
@@ -46,7 +46,7 @@ def find_sheet(text: str, file: Path) -> Sheet | None:
         if len(line) > MAX_LOG_LINE_CHARACTERS:
             cause = f"the line is longer than the limit of {MAX_LOG_LINE_CHARACTERS:,} characters"
             raise InputError(cause, "keep two columns: time and rate", file, number)
-        if line.lstrip().startswith(_COMMENT_MARKS):
+        if _COMMENT.match(line):
             if not rows:
                 above.append(Row(number, _split(line.lstrip().lstrip("#/% "), separator), is_comment=True))
             continue

@@ -10,7 +10,7 @@ from neatmp._scenario.cells import Clock, decimal_mark, is_clock_time, is_value,
 from neatmp._scenario.limits import MAX_RATE_BPS, MAX_TRACE_NS
 from neatmp._scenario.setup import Trace
 from neatmp._scenario.sheet import Row, Sheet
-from neatmp._scenario.units import SECOND, rate_unit_bps, time_unit_ns
+from neatmp._scenario.units import MILLISECOND, SECOND, bits_or_bytes, rate_unit_bps, time_unit_ns
 from neatmp._toml import BadValue, shorten
 
 # A unit stands apart from the letters around it, or begins a word as in rateMbps.
@@ -46,6 +46,9 @@ def parse_log(sheet: Sheet, unit: str | None) -> Trace:
         raise InputError(problem.cause, problem.fix, sheet.file, layout.header_line) from None
     times_ns, rates_bps = _read_rows(sheet, layout, bps_per_unit)
     last_step_ns = times_ns[-1] - times_ns[-2] if len(times_ns) > 1 else SECOND
+    if 0 < times_ns[-1] < (len(times_ns) - 1) * MILLISECOND // 2 and _time_scale(layout.time_title) is None:
+        fix = "if the times count days, convert them to seconds; if not, name their unit in a header, such as time_s"
+        raise InputError("read as seconds, the rows are only microseconds apart", fix, sheet.file, sheet.rows[1].line)
     return Trace(np.array(times_ns, np.int64), np.array(rates_bps, np.float64), times_ns[-1] + last_step_ns)
 
 
@@ -102,6 +105,8 @@ def _rate_scale(title: str, unit: str | None) -> int:
     stated = rate_unit_bps(unit) if unit else None
     try:
         named = rate_unit_bps(in_header) if in_header else None
+        if title.islower() and in_header in ("b/s", "kb/s"):  # perhaps B/s, before all was put in lower case
+            raise bits_or_bytes(in_header, in_header.removesuffix("b/s"), "/s")
     except BadValue as problem:
         if not stated:
             raise BadValue(problem.cause, f"{problem.fix}, in the header or as the link's trace_unit") from None
@@ -119,25 +124,36 @@ def _time_scale(title: str) -> int | None:
     return next((scale for word in reversed(words) if (scale := time_unit_ns(word))), None)
 
 
+def _decimal_mark(sheet: Sheet, cells: list[str], other_cells: list[str], thousands_are_likely: bool) -> str | None:
+    """None if the column holds only numbers like 1,234 and nothing tells how to read them."""
+    if shown := decimal_mark(cells) or decimal_mark(other_cells):
+        return shown
+    customary, unusual = ",." if sheet.separator == ";" else ".,"
+    if not any(unusual in cell for cell in cells):
+        return customary
+    has_three_decimals = all(unusual in cell or cell == "0" for cell in cells)
+    return unusual if has_three_decimals and not thousands_are_likely else None
+
+
 def _read_rows(sheet: Sheet, layout: _Layout, bps_per_unit: int) -> tuple[list[int], list[int]]:
     """Rates are rounded to whole bits per second."""
-    columns = (layout.rate_column, layout.time_column)
-    mark = decimal_mark(_cell(row, column) for column in columns for row in sheet.rows)
-    if mark is None and sheet.separator == ";" and any("," in "".join(row.cells) for row in sheet.rows):
-        mark = ","  # which is why the separator is a semicolon
-    clock = Clock() if is_clock_time(_cell(sheet.rows[0], layout.time_column)) else None
+    time_cells = [_cell(row, layout.time_column) for row in sheet.rows]
+    rate_cells = [_cell(row, layout.rate_column) for row in sheet.rows]
+    time_mark = _decimal_mark(sheet, time_cells, rate_cells, thousands_are_likely=False)
+    rate_mark = _decimal_mark(sheet, rate_cells, time_cells, thousands_are_likely=bps_per_unit < 10**6)
+    clock = Clock() if is_clock_time(time_cells[0]) else None
     ns_per_unit = _time_scale(layout.time_title)
 
     def read_time_ns(cell: str) -> int:
         if clock:
             return clock.read_ns(cell)
-        number = parse_number(cell, mark)
+        number = parse_number(cell, time_mark)
         if ns_per_unit is None and number > _MAX_EPOCH_SECONDS:
             raise BadValue(f"the time {cell} is too large for seconds", "name its unit in a header, such as time_ms")
         return round(number * (ns_per_unit or SECOND))
 
     def read_rate_bps(cell: str) -> int:
-        rate_bps = parse_number(cell, mark) * bps_per_unit
+        rate_bps = parse_number(cell, rate_mark) * bps_per_unit
         if rate_bps < 0:
             raise BadValue(f"the rate {cell} is negative", "write 0 for an outage, or delete the row")
         if rate_bps > MAX_RATE_BPS:
@@ -146,12 +162,11 @@ def _read_rows(sheet: Sheet, layout: _Layout, bps_per_unit: int) -> tuple[list[i
 
     times_ns: list[int] = []
     rates_bps: list[int] = []
-    for row in sheet.rows:
-        time_cell = _cell(row, layout.time_column)
+    for row, time_cell, rate_cell in zip(sheet.rows, time_cells, rate_cells, strict=True):
         try:
             if any(row.cells[layout.width :]):
                 raise BadValue("this row has more columns than the first", _TWO_COLUMNS)
-            time_ns, rate_bps = read_time_ns(time_cell), read_rate_bps(_cell(row, layout.rate_column))
+            time_ns, rate_bps = read_time_ns(time_cell), read_rate_bps(rate_cell)
             if times_ns and (time_ns, rate_bps) == (times_ns[-1], rates_bps[-1]):
                 continue
             if times_ns and time_ns <= times_ns[-1]:

@@ -45,7 +45,7 @@ def rate_unit_bps(unit: str) -> int | None:
     elif per.lower() == "ps":
         is_bytes = base + per == "Bps"  # mbps and MBPS are how people type Mbps
     elif (base == "b" and prefix in ("m", "g")) or (base == "B" and per.isupper()):
-        raise _bits_or_bytes(unit, prefix, "/s")  # its letter case is lost, and nothing else tells
+        raise bits_or_bytes(unit, prefix, "/s")  # its letter case is lost, and nothing else tells
     else:
         is_bytes = base == "B"
     if is_bytes and not per:
@@ -80,7 +80,7 @@ def _multiplier(prefix: str) -> int:
     return int((1024 if prefix.lower().endswith("i") else 1000) ** power)
 
 
-def _bits_or_bytes(unit: str, prefix: str, per: str) -> BadValue:
+def bits_or_bytes(unit: str, prefix: str, per: str) -> BadValue:
     prefix = prefix.capitalize()
     return BadValue(f"'{unit}' could mean bits or bytes", f"write {prefix}bit{per} or {prefix}B{per}")
 
@@ -90,7 +90,7 @@ def _size_unit_bits(unit: str) -> int | None:
     if not match or match["per"]:
         return None
     if match["base"] == "b":
-        raise _bits_or_bytes(unit, match["prefix"], "")
+        raise bits_or_bytes(unit, match["prefix"], "")
     return _multiplier(match["prefix"]) * (1 if match["base"].lower().startswith("bit") else 8)
 
 

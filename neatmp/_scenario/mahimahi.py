@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from neatmp._errors import InputError
-from neatmp._scenario.limits import MAX_RATE_BPS, MAX_TRACE_NS
+from neatmp._scenario.limits import MAX_MAHIMAHI_LINES, MAX_RATE_BPS, MAX_TRACE_NS
 from neatmp._scenario.setup import Trace
 from neatmp._scenario.units import MILLISECOND
 from neatmp._toml import shorten
@@ -19,6 +19,8 @@ _FORMATS = "a Mahimahi trace has one whole number of ms on each line; a log has 
 
 
 def parse_mahimahi(text: str, file: Path) -> Trace:
+    if text.count("\n") > MAX_MAHIMAHI_LINES:
+        raise InputError(f"the trace has more than the limit of {MAX_MAHIMAHI_LINES:,} lines", "split it", file)
     text = re.sub(r"#.*", "", text).replace("\u00a0", " ")
 
     def error(offset: int, cause: str, fix: str) -> InputError:

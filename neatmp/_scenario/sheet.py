@@ -13,7 +13,9 @@ from neatmp._scenario.limits import MAX_LOG_LINE_CHARACTERS, MAX_LOG_LINES
 
 _SEPARATORS = ("\t", ";", "|", ",", " ")
 _SAMPLE_LINES = 200
-_ONE_CELL_WITH_SPACES = re.compile(r'"[^"]*"|(?:[\d/.-]{8,10} (?=\d+:))?\S+(?:\s+(?:[(\[][^)\]]*[)\]]|[AaPp][Mm]\b))?')
+_ONE_CELL_WITH_SPACES = re.compile(
+    r'"[^"]*"|(?:[\d/.-]{8,10} (?=\d+:))?\S+(?:\s+(?:[(\[][^)\]]{0,30}+[)\]]|[AaPp][Mm]\b))?'
+)
 _COMMENT = re.compile(r"\s*(?:#(?!N/A|NV\b|NAME\?|[A-Z/0]+!|#+[,;\t])|//|%)")  # not a spreadsheet's #DIV/0!
 
 

@@ -126,11 +126,14 @@ def _time_scale(title: str) -> int | None:
 
 def _decimal_mark(sheet: Sheet, cells: list[str], other_cells: list[str], thousands_are_likely: bool) -> str | None:
     """None if the column holds only numbers like 1,234 and nothing tells how to read them."""
-    if shown := decimal_mark(cells) or decimal_mark(other_cells):
+    if shown := decimal_mark(cells):
         return shown
-    customary, unusual = ",." if sheet.separator == ";" else ".,"
+    customary, unusual = (",", ".") if sheet.separator == ";" else (".", ",")
+    beside = decimal_mark(other_cells)
     if not any(unusual in cell for cell in cells):
-        return customary
+        return beside or customary
+    if beside == customary or (beside and not thousands_are_likely):
+        return beside
     has_three_decimals = all(unusual in cell or cell == "0" for cell in cells)
     return unusual if has_three_decimals and not thousands_are_likely else None
 

@@ -83,6 +83,7 @@ def test_trace_unit_gives_what_the_header_does_not(header):
         ("0,5\n1,\n", "Mbps", 2, "missing"),
         ("0,5\n1,6,5\n", "Mbps", 2, "more columns"),
         ("0,5,5\n1,6,5\n", "Mbps", 1, "3 columns"),
+        ("0.5;145.000\n1.5;325.000\n", "B/s", 1, "decimals or thousands"),
         ("0;1.450\n1;325\n", "kB/s", 1, "decimals or thousands"),
         ('0,"1,450"\n1,325\n', "Mbps", 1, "decimals or thousands"),
         ("12:00,5\n12:01,6\n", "Mbps", 1, "hours:minutes"),
@@ -103,6 +104,12 @@ def test_a_bad_trace_is_refused_at_its_line(text, unit, line, words):
         parse_trace(text, FILE, unit)
     assert (raised.value.file, raised.value.line) == (FILE, line)
     assert words in str(raised.value)
+
+
+@pytest.mark.parametrize(("line", "count"), [("1\n", 10_000_001), ("1,1\n", 500_001)])
+def test_too_many_lines_are_refused(line, count):
+    with pytest.raises(InputError, match=f"limit of {count - 1:,} lines"):
+        parse_trace(line * count, FILE)
 
 
 def test_mahimahi_lines_are_packets_of_1500_bytes():

@@ -1,0 +1,352 @@
+#include "ns3-mptcp/sender.h"
+
+#include <ns3/tcp-header.h>
+
+#include <algorithm>
+
+namespace ns3mptcp {
+namespace {
+
+constexpr Nanoseconds kTimerSlack = 2 * kMillisecond;  // Linux adds this to its probe and reordering timers
+constexpr std::uint32_t kDuplicateThreshold = 3;
+constexpr std::uint32_t kUnlimited = 1U << 30U;
+
+}  // namespace
+
+Sender::Sender(std::uint32_t mss, mptcp::FlowCounters& counters)
+    : counters_(counters),
+      scoreboard_(ns3::CreateObject<Scoreboard>(m_txBuffer)),
+      pacing_alarm_([this] { transmit(); }),
+      loss_alarm_([this] { on_loss_alarm(); }) {
+  signals_.window.mss = mss;
+}
+
+void Sender::connect(const ns3::Address& address) {
+  m_rateOps = scoreboard_;
+  SetCongestionControlAlgorithm(ns3::CreateObject<Reno>(signals_));
+  SetRecoveryAlgorithm(ns3::CreateObject<RateReduction>());
+  SetSegSize(1);
+  SetInitialCwnd(mptcp::kInitialWindowSegments);
+  SetInitialSSThresh(mptcp::kInfiniteSsthresh);
+  SetSndBufSize(kUnlimited);
+  SetTcpNoDelay(true);
+  SetRetxThresh(kUnlimited);   // RACK finds the losses
+  SetDataRetries(kUnlimited);  // no outage closes a flow
+  SetConnTimeout(span(kEpoch));
+  m_timestampEnabled = false;  // ns-3's tick in milliseconds; ours travel in DataOptions and AckOptions
+  outgoing_.sent_at = now();
+  Connect(address);
+}
+
+// ProcessAck takes all samples but the handshake's.
+void Sender::EstimateRtt(const ns3::TcpHeader& header) {
+  if ((header.GetFlags() & ns3::TcpHeader::SYN) == 0) return;
+  connected_at_ = now();
+  const Nanoseconds rtt = connected_at_ - outgoing_.sent_at;
+  add_rtt(rtt, rtt);
+  handshake_rto_ = rtt_.timeout();
+}
+
+void Sender::start(mptcp::CongestionControl* algorithm) {
+  m_rto = span(rtt_.timeout());
+  // loss_alarm_ decides when a timeout is due. ns-3 would start a timer of its own unless one is pending.
+  m_retxEvent = ns3::Simulator::Schedule(span(kNever), [] {});
+  last_event_at_ = outgoing_.sent_at = now();
+  // To a scheduler, the handshake has only just ended.
+  ack_.sent_at += now() - connected_at_;
+  ack_.echo = now() - min_rtt_;
+  signals_.window.srtt = rtt_.smoothed();
+  signals_.window.min_rtt = min_rtt_;
+  if (algorithm != nullptr) SetCongestionControlAlgorithm(ns3::CreateObject<CongestionAdapter>(*algorithm, signals_));
+}
+
+void Sender::read_state(mptcp::SubflowState& state) const {
+  state.srtt_us8 = rtt_.srtt_us8();
+  state.mdev_us4 = rtt_.mdev_us4();
+  state.rttvar_us = rtt_.margin_us();
+  state.min_rtt_us = std::min<Nanoseconds>(min_rtt_ / kMicrosecond, UINT32_MAX);
+  state.cwnd_segments = m_tcb->m_cWnd;
+  state.ssthresh_segments = m_tcb->m_ssThresh;
+  state.packets_out = scoreboard_->packets_out();
+  state.packets_in_flight = BytesInFlight();
+  state.lost_out = m_txBuffer->GetLost();
+  state.unsent_segments = scoreboard_->unsent();
+  state.in_loss_state = m_tcb->m_congState == Tcb::CA_LOSS;
+  state.closed = signals_.window.closed;
+  state.segments_acked = scoreboard_->acked();
+  state.last_ack_sent = ack_.sent_at;
+  state.last_ack_echo = ack_.echo;
+}
+
+void Sender::send_bulk(Nanoseconds stop) {
+  bulk_ = true;
+  bulk_stop_ = stop;
+  send(now(), {.length = signals_.window.mss});
+}
+
+void Sender::send(Nanoseconds time, mptcp::Mapping mapping) {
+  notice_app_limit();
+  if (scoreboard_->packets_out() == 0 && !algorithm_owns_window()) {
+    restart_after_idle(*m_tcb, time - outgoing_.sent_at, rto());
+  }
+  scoreboard_->append(mapping);
+  transmit();
+}
+
+bool Sender::has_new_data() const {
+  return scoreboard_->unsent() != 0 && scoreboard_->packets_out() < m_rWnd && (!bulk_ || now() < bulk_stop_);
+}
+
+// Closed unless something is due, or ns-3 would fill the window in recovery with segments that are not lost.
+std::uint32_t Sender::AvailableWindow() const {
+  const bool due = has_room() && (has_new_data() || scoreboard_->has_retransmission_due());
+  return due && now() >= paced_until_ ? 1 : 0;
+}
+
+void Sender::transmit() {
+  const std::uint64_t sent_before = scoreboard_->sent();
+  SendPendingData(true);
+  after_sending(sent_before);
+}
+
+std::uint32_t Sender::SendDataPacket(ns3::SequenceNumber32 sequence, std::uint32_t size, bool with_ack) {
+  const Nanoseconds time = now();
+  const std::uint64_t segment = segment_at(sequence);
+  outgoing_ = {.segment = segment, .mapping = scoreboard_->mapping(segment), .sent_at = time};
+  counters_.bytes_sent += outgoing_.mapping.length;
+
+  const bool again = segment < scoreboard_->sent();
+  if (again) ++counters_.retransmissions;
+  if (again && in_recovery_or_loss()) first_retransmission_at_ = std::min(first_retransmission_at_, time);
+  if (segment == scoreboard_->acked() && wait_ != Wait::kReordering) wait_for(Wait::kTimeout, time + rto());
+
+  const double rate_bps = signals_.window.pacing_rate_bps;
+  if (rate_bps > 0 && segment + 1 >= mptcp::kInitialWindowSegments) {
+    const double gap_ns = 8.0 * outgoing_.mapping.length * kSecond / rate_bps;
+    paced_until_ = time + static_cast<Nanoseconds>(std::min<double>(gap_ns, kEpoch));
+  }
+
+  size = TcpSocketBase::SendDataPacket(sequence, size, with_ack);
+  if (bulk_ && !again) scoreboard_->append(outgoing_.mapping);
+  return size;
+}
+
+void Sender::after_sending(std::uint64_t sent_before) {
+  const Nanoseconds time = now();
+  const bool sent_new_data = scoreboard_->sent() != sent_before;
+  const bool full = !has_room();
+  if (sent_new_data || (full && has_new_data())) usage_.record(scoreboard_->acked(), scoreboard_->sent(), full);
+  if (sent_new_data && !plan_probe(timeout_of_head()) && wait_ == Wait::kProbe) {
+    wait_for(Wait::kTimeout, timeout_of_head());
+  }
+  if (paced_until_ > time && !full && (has_new_data() || scoreboard_->has_retransmission_due())) {
+    pacing_alarm_.set(paced_until_);
+  }
+  signals_.copy_from(*m_tcb);
+  last_event_at_ = time;
+}
+
+// A scheduler refills the window just after each ACK, so only room that has lasted a while shows a lack of data.
+void Sender::notice_app_limit() {
+  if (now() == last_event_at_) return;
+  m_rateOps->CalculateAppLimited(m_tcb->m_cWnd, BytesInFlight(), 1, m_txBuffer->TailSequence(), m_tcb->m_highTxMark,
+                                 m_txBuffer->GetLost(), m_txBuffer->GetRetransmitsCount());
+  signals_.app_limited = m_rateOps->GetConnectionRate().m_appLimited != 0;
+}
+
+// ns-3 updates the scoreboard, calls ProcessAck, and sends what the window then allows.
+void Sender::ReceivedAck(ns3::Ptr<ns3::Packet> packet, const ns3::TcpHeader& header) {
+  notice_app_limit();
+  signals_.ack = {.now = now(), .prior_in_flight_segments = BytesInFlight()};
+  const std::uint64_t sent_before = scoreboard_->sent();
+  TcpSocketBase::ReceivedAck(packet, header);
+  after_sending(sent_before);
+  counters_.rtt_sum_ns += static_cast<double>(rtt_.smoothed());
+  ++counters_.rtt_samples;
+}
+
+void Sender::ProcessAck(const ns3::SequenceNumber32& ack, bool sacked, std::uint32_t delivered,
+                        const ns3::SequenceNumber32& old_head, bool /*has_data*/) {
+  const Nanoseconds time = signals_.ack.now;
+  const bool advanced = ack > old_head;
+  if (advanced) timed_out_without_progress_ = false;
+  signals_.ack.acked_segments = delivered;
+  signals_.window.delivered_segments += delivered;
+  BytesInFlight();  // updates m_tcb
+
+  const Scoreboard::Timing timing = scoreboard_->take_timing();
+  sample_rtt(timing, advanced);
+  settle_probe(advanced, sacked);
+  leave_recovery(advanced);
+  const Scoreboard::Losses losses = detect_losses();
+  signals_.ack.lost_segments = losses.segments;
+  adjust_window(advanced);
+
+  if (scoreboard_->packets_out() == 0) {
+    wait_for(Wait::kTimeout, kNever);
+  } else if (losses.look_again_at != kNever) {
+    wait_for(Wait::kReordering, losses.look_again_at + kTimerSlack);
+  } else if (advanced || timing.first_sacked < scoreboard_->head_sent_at()) {
+    if (!plan_probe(time + rto())) wait_for(Wait::kTimeout, time + rto());
+  }
+}
+
+// Karn's rule, with the echoed timestamp as the last resort.
+void Sender::sample_rtt(const Scoreboard::Timing& timing, bool advanced) {
+  const Nanoseconds time = signals_.ack.now;
+  const bool clean = timing.first_acked != kNever && !timing.acked_retransmission;
+  Nanoseconds first = clean ? timing.first_acked : timing.first_sacked;
+  Nanoseconds latest = timing.latest;
+  if (first == kNever) {
+    if (!advanced) return;
+    first = latest = ack_.echo;
+  }
+  signals_.ack.rtt = time - latest;
+  add_rtt(time - first, time - latest);
+  signals_.window.srtt = rtt_.smoothed();
+  signals_.window.min_rtt = min_rtt_;
+}
+
+void Sender::add_rtt(Nanoseconds for_timeout, Nanoseconds for_minimum) {
+  rtt_.add(for_timeout, scoreboard_->acked(), scoreboard_->sent());
+  m_rto = span(rtt_.timeout());
+  min_rtt_ = std::min(min_rtt_, for_minimum);
+  scoreboard_->set_min_rtt(min_rtt_);
+}
+
+// A probe that repaired a loss costs the same reduction as any other loss.
+void Sender::settle_probe(bool advanced, bool sacked) {
+  if (probe_end_ == 0 || scoreboard_->acked() < probe_end_) return;
+  if (probe_retransmitted_ && !ack_.duplicate) {
+    if (scoreboard_->acked() == probe_end_ && (advanced || sacked)) return;
+    if (scoreboard_->acked() > probe_end_) {
+      begin_reduction(Tcb::CA_CWR);
+      if (!algorithm_owns_window()) m_recoveryOps->ExitRecovery(m_tcb);
+      set_state(Tcb::CA_OPEN);
+    }
+  }
+  probe_end_ = 0;
+}
+
+void Sender::leave_recovery(bool advanced) {
+  if (!in_recovery_or_loss() || !advanced) return;
+  if (state() == Tcb::CA_LOSS && ack_.echo < first_retransmission_at_) {
+    scoreboard_->revoke_timeout();
+    m_tcb->m_cWnd = std::max(m_tcb->m_cWnd.Get(), prior_cwnd_);
+    m_tcb->m_ssThresh = std::max(m_tcb->m_ssThresh.Get(), prior_ssthresh_);
+  } else if (m_txBuffer->HeadSequence() < m_recover) {
+    return;
+  } else if (state() == Tcb::CA_RECOVERY && !algorithm_owns_window()) {
+    m_recoveryOps->ExitRecovery(m_tcb);
+  }
+  set_state(Tcb::CA_OPEN);
+}
+
+Scoreboard::Losses Sender::detect_losses() {
+  const bool certain = in_recovery_or_loss() || m_txBuffer->GetSacked() >= kDuplicateThreshold;
+  const Scoreboard::Losses losses =
+      scoreboard_->detect_losses(now(), certain ? 0 : std::min(min_rtt_ / 4, rtt_.smoothed()));
+  BytesInFlight();  // updates m_tcb
+  if (in_recovery_or_loss()) return losses;
+  if (m_txBuffer->GetLost() != 0) {
+    begin_reduction(Tcb::CA_RECOVERY);
+  } else {
+    set_state(m_txBuffer->GetSacked() != 0 ? Tcb::CA_DISORDER : Tcb::CA_OPEN);
+  }
+  return losses;
+}
+
+void Sender::adjust_window(bool advanced) {
+  const mptcp::Ack& ack = signals_.ack;
+  scoreboard_->take_rate_sample(signals_.ack);
+  signals_.app_limited = m_rateOps->GetConnectionRate().m_appLimited != 0;
+  m_tcb->m_isCwndLimited = usage_.limits_sending(*m_tcb);
+  m_congestionControl->PktsAcked(m_tcb, ack.acked_segments, span(rtt_.smoothed()));
+  if (algorithm_owns_window()) return;
+  if (state() == Tcb::CA_RECOVERY) {
+    m_recoveryOps->DoRecovery(m_tcb, ack.acked_segments, !advanced || ack.lost_segments != 0);
+  } else if (advanced) {
+    m_congestionControl->IncreaseWindow(m_tcb, ack.acked_segments);
+  }
+}
+
+void Sender::set_state(Tcb::TcpCongState_t state) {
+  if (state == m_tcb->m_congState) return;
+  m_congestionControl->CongestionStateSet(m_tcb, state);
+  m_tcb->m_congState = state;
+}
+
+void Sender::begin_reduction(Tcb::TcpCongState_t state) {
+  remember_window();
+  m_recover = m_tcb->m_highTxMark;
+  probe_end_ = 0;
+  m_tcb->m_ssThresh = m_congestionControl->GetSsThresh(m_tcb, BytesInFlight());
+  m_recoveryOps->EnterRecovery(m_tcb, 0, UnAckDataCount(), 0);
+  set_state(state);
+}
+
+void Sender::remember_window() {
+  prior_cwnd_ = m_tcb->m_cWnd;
+  prior_ssthresh_ = ssthresh_remembering_window(*m_tcb);
+  first_retransmission_at_ = kNever;
+}
+
+Nanoseconds Sender::timeout_of_head() const { return std::max(scoreboard_->head_sent_at() + rto(), now() + 1); }
+
+void Sender::wait_for(Wait wait, Nanoseconds time) {
+  wait_ = wait;
+  loss_alarm_.set(time);
+}
+
+// A tail loss probe (RFC 8985). The ACK of a lone segment may be delayed, so its probe waits longer.
+bool Sender::plan_probe(Nanoseconds latest) {
+  if (state() != Tcb::CA_OPEN) return false;
+  const Nanoseconds patience = 2 * rtt_.smoothed() + (scoreboard_->packets_out() == 1 ? kMinRto : kTimerSlack);
+  wait_for(Wait::kProbe, std::min(now() + patience, latest));
+  return true;
+}
+
+void Sender::on_loss_alarm() {
+  switch (std::exchange(wait_, Wait::kTimeout)) {
+    case Wait::kProbe:
+      return send_probe();
+    case Wait::kReordering:
+      return end_reordering_wait();
+    case Wait::kTimeout:
+      return time_out();
+  }
+}
+
+void Sender::send_probe() {
+  if (probe_end_ != 0 || state() != Tcb::CA_OPEN) return wait_for(Wait::kTimeout, timeout_of_head());
+  probe_retransmitted_ = !has_new_data();
+  SendDataPacket(m_tcb->m_highTxMark.Get() - (probe_retransmitted_ ? 1 : 0), 1, true);
+  if (probe_retransmitted_) scoreboard_->discount_probe();
+  probe_end_ = scoreboard_->sent();
+  wait_for(Wait::kTimeout, now() + rto());
+}
+
+void Sender::end_reordering_wait() {
+  const bool was_recovering = in_recovery_or_loss();
+  detect_losses();
+  if (!was_recovering && state() == Tcb::CA_RECOVERY && !algorithm_owns_window()) {
+    m_recoveryOps->DoRecovery(m_tcb, 1, true);
+  }
+  wait_for(Wait::kTimeout, timeout_of_head());
+  transmit();
+}
+
+void Sender::time_out() {
+  signals_.already_reduced = state() == Tcb::CA_RECOVERY || timed_out_without_progress_;
+  if (!signals_.already_reduced) remember_window();
+  timed_out_without_progress_ = true;
+  probe_end_ = 0;
+  paced_until_ = kNever;  // ns-3 aborts if it sends two segments here, which a congestion control could ask for
+  TcpSocketBase::ReTxTimeout();
+  paced_until_ = 0;
+  signals_.already_reduced = false;
+  transmit();
+  on_timeout();
+}
+
+}  // namespace ns3mptcp

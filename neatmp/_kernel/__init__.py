@@ -1,0 +1,1 @@
+"""Building the ProgMP kernel, and running commands inside it."""

@@ -9,7 +9,7 @@ guest=$!
 	kill -KILL "$guest" "-$guest"
 } 2>/dev/null &
 watcher=$!
-wait "$guest"
+wait "$guest" 2>/dev/null # a report of the kill would meet a closed pipe
 kill -KILL "-$guest" "$watcher" 2>/dev/null
 wait
 [ ! -e abandoned ] || rm -rf "$PWD"

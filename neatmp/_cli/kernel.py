@@ -10,7 +10,12 @@ from neatmp._errors import InputError
 from neatmp._files import write_atomically
 from neatmp._kernel import build, guest, sources
 
-app = typer.Typer(help="Build the ProgMP kernel, run a command inside it, or write its patch.", no_args_is_help=True)
+app = typer.Typer(
+    add_completion=False,
+    rich_markup_mode=None,
+    help="Build the ProgMP kernel, run a command inside it, or write its patch.",
+    no_args_is_help=True,
+)
 
 
 @app.command("build")

@@ -109,8 +109,8 @@ def _last_words(log: str, stderr: str) -> str:
 def _job(
     command: Sequence[str | Path], cwd: Path, writable: Sequence[Path], readable: Sequence[Path], env: Mapping[str, str]
 ) -> bytes:
-    python = [sys.prefix, sys.base_prefix, PACKAGE.parent, *sys.path]
-    modes = {folder: "r" for folder in (Path(path).resolve() for path in (*python, *readable)) if _is_hidden(folder)}
+    python = map(Path, (sys.prefix, sys.base_prefix, str(PACKAGE.parent), *sys.path))
+    modes = {folder: "r" for folder in (path.resolve() for path in (*python, *readable)) if _is_hidden(folder)}
     for folder in (cwd, *(path.resolve() for path in writable)):
         if _is_hidden(folder) or not (folder == Path("/") or any(map(folder.is_relative_to, _GUESTS_OWN))):
             modes = {other: mode for other, mode in modes.items() if not other.is_relative_to(folder)} | {folder: "w"}

@@ -1,0 +1,1 @@
+"""Test code that runs inside the guest, on the standard library alone."""

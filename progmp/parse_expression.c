@@ -170,6 +170,9 @@ struct progmp_node* progmp_parse_expression(struct progmp_parser* parser) {
     int precedence = precedence_of(parser->token.kind);
     if (!expression.operand) {
       parse_operand(parser, &expression);
+    } else if (parser->token.kind == TOKEN_ASSIGN) {
+      progmp_fail(&parser->lexer, parser->token.text.start, "ProgMP has no assignment",
+                  "compare with ==, or store a value with SET(R1, value);");
     } else if (member_follows(parser)) {
       parse_member(parser, &expression);
     } else if (expression.waiting && binds_first(expression.waiting, precedence)) {

@@ -143,10 +143,7 @@ static struct progmp_node* parse_print(struct progmp_parser* parser, struct prog
 static struct progmp_node* parse_action(struct progmp_parser* parser, struct progmp_node* block) {
   uint32_t line = parser->token.line;
   struct progmp_node* subflow = progmp_parse_expression(parser);
-  if (parser->token.kind == TOKEN_ASSIGN) {
-    progmp_fail(&parser->lexer, parser->token.text.start, "ProgMP has no assignment",
-                "write SET(R1, value); or subflow.SET_USER(value); or declare a new VAR");
-  } else if (parser->token.kind != TOKEN_DOT) {
+  if (parser->token.kind != TOKEN_DOT) {
     progmp_fail(&parser->lexer, subflow->start, "this value is not a statement", "%s",
                 progmp_means(subflow, WORD_POP) ? "write DROP(queue.POP());" : "use it in VAR, SET, IF or PUSH");
   }

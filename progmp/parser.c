@@ -44,8 +44,6 @@ void progmp_expect(struct progmp_parser* parser, enum progmp_token_kind kind) {
   text = progmp_text_in(advice, sizeof(advice));
   if (guess.best.length && (!guess.distance || kind <= TOKEN_NULL)) {
     progmp_write(&text, "did you mean %t?", &guess.best);
-  } else if (kind == TOKEN_CLOSE && parser->token.kind == TOKEN_ASSIGN) {
-    progmp_write(&text, "compare with ==");
   } else if (kind == TOKEN_OPEN_BRACE) {
     progmp_write(&text, "put even a single statement in braces");
   } else {

@@ -1,5 +1,6 @@
 """ProgMP's meaning, written straight from the language's rules as a walk over the syntax tree. None is NULL."""
 
+import contextlib
 import itertools
 import operator
 import random
@@ -54,10 +55,8 @@ class Evaluator:
 
     def run(self):
         self.effects = Effects()
-        try:
+        with contextlib.suppress(_ReturnError):
             self.execute(self.tree)
-        except _ReturnError:
-            return self.effects
         return self.effects
 
     def execute(self, node):
@@ -74,7 +73,8 @@ class Evaluator:
                 if node.type == "packets":
                     self.queue_of[node.index] = self.queue(children[0])
             case "foreach":
-                for self.names[node.index] in list(self.value(children[0])):
+                for element in list(self.value(children[0])):
+                    self.names[node.index] = element
                     self.execute(children[1])
             case "if":
                 while len(children) > 1 and not self.value(children[0]):

@@ -10,8 +10,11 @@ from typing import Annotated
 import typer
 
 from neatmp import _progmp
-from neatmp._cli.progress import warn
+from neatmp._cli.progress import progress_bar, warn
 from neatmp._errors import InputError
+from neatmp._evolution import Console
+from neatmp._evolution.plan import make_plan
+from neatmp._evolution.settings import Config, load_settings
 from neatmp._files import Kind, locate, read_text, shipped, suggest
 from neatmp._genome import load_genomes, load_params
 from neatmp._program import load_scheduler, split_constants
@@ -88,7 +91,7 @@ def _kind_of_file(path: Path) -> Kind:
 
 def _is_config(path: Path) -> bool:
     keys = read_toml(path).data.keys()
-    return "path" not in keys and not keys.isdisjoint({"scenarios", "mode", "pool", "population", "generations"})
+    return "path" not in keys and not keys.isdisjoint(Config.model_fields.keys() - {"objective"})
 
 
 def _dialect(source: str, must_be_portable: bool, path: Path | None) -> str:
@@ -147,9 +150,7 @@ def _check_parameters(spec: str, _portable: bool) -> str:
 
 
 def _check_config(spec: str, _portable: bool) -> str:
-    from neatmp._evolution import check_config
-
-    check_config(spec)
+    make_plan(load_settings(spec, {}), Path(), Console(show=warn, note=warn, warn=warn, bar=progress_bar))
     return "config for `neatmp evolve`"
 
 

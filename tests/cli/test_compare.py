@@ -103,7 +103,7 @@ def test_cases_from_sweeps():
 def test_the_flag_overrides_a_scenarios_own_objective():
     Path("net.toml").write_text('objective = "cost"\n' + TWO_PATHS)
     assert rows_of(compare("--json").json)["wifi alone"]["score"] == 1
-    assert "Note: wifi alone scores higher, but with only" in compare(schedulers=["min_rtt"]).stdout
+    assert "Note: wifi alone scores higher, but with only" in compare("--sweep", "duration=20s").stdout
     assert rows_of(compare("--json", "--objective", "latency").json)["min_rtt"]["objective"] == "latency"
 
 

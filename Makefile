@@ -4,6 +4,8 @@ UV := $(shell command -v uv || echo $(BIN)/uv)
 NATIVE := neat progmp mptcp fastsim ns3-mptcp
 NATIVE_SOURCES := CMakeLists.txt $(shell find $(NATIVE) -type f)
 export PATH := $(CURDIR)/$(BIN):$(PATH)
+# Without cached bytecode, every worker process would compile numpy and pydantic anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: setup demo test test-kernel test-install lint kernel
 

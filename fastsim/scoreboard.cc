@@ -12,7 +12,6 @@ DataPacket Scoreboard::transmit(Nanoseconds now, std::uint64_t number) {
   segment.prior_delivered = delivered_;
   segment.prior_delivered_at = delivered_at_;
   segment.flight_began_at = flight_began_at_;
-  segment.app_limited = app_limited();
   transmissions_.push(number);
   return {.sent_at = now, .segment = number, .mapping = segment.mapping};
 }
@@ -85,10 +84,8 @@ void Scoreboard::sample(Nanoseconds now, const Segment& newest, Nanoseconds min_
   const Nanoseconds interval = std::max(newest.sent_at - newest.flight_began_at, now - newest.prior_delivered_at);
   ack.interval = interval >= min_rtt ? interval : -1;
   ack.prior_delivered_segments = newest.prior_delivered;
-  ack.app_limited = newest.app_limited;
   flight_began_at_ = newest.sent_at;
   delivered_at_ = now;
-  if (delivered_ >= app_limited_until_) app_limited_until_ = 0;
 }
 
 // Returns false if the segment already awaited retransmission.

@@ -30,13 +30,10 @@ class Scoreboard {
   [[nodiscard]] std::uint32_t lost() const { return lost_; }
   [[nodiscard]] std::uint64_t delivered() const { return delivered_; }
   [[nodiscard]] bool awaits_retransmission() const { return lost_ > retransmitted_; }
-  [[nodiscard]] bool app_limited() const { return app_limited_until_ != 0; }
   [[nodiscard]] Nanoseconds head_sent_at() const { return segments_.front().sent_at; }
 
   void append(mptcp::Mapping mapping) { segments_.push({.mapping = mapping}); }
 
-  // The sender ran out of data: rate samples understate the path until what is in flight now has been delivered.
-  void mark_app_limited() { app_limited_until_ = delivered_ + in_flight() + 1; }
 
   DataPacket send_new(Nanoseconds now) { return transmit(now, next_unsent_++); }
   DataPacket resend_lost(Nanoseconds now);  // the lowest that awaits retransmission
@@ -66,7 +63,6 @@ class Scoreboard {
     std::uint64_t prior_delivered = 0;
     Nanoseconds prior_delivered_at = 0;
     Nanoseconds flight_began_at = 0;
-    bool app_limited = false;
     bool sacked = false;
     bool lost = false;
     bool retransmitted = false;  // since it was last marked lost
@@ -92,7 +88,6 @@ class Scoreboard {
   std::uint64_t delivered_ = 0;
   Nanoseconds delivered_at_ = 0;
   Nanoseconds flight_began_at_ = 0;
-  std::uint64_t app_limited_until_ = 0;  // a value of delivered_, or 0
 };
 
 }  // namespace fastsim

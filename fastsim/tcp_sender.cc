@@ -59,8 +59,6 @@ void TcpSender::read_state(mptcp::SubflowState& state) const {
 
 void TcpSender::send(Nanoseconds now, mptcp::Mapping mapping) {
   if (board_.packets_out() == 0 && !control_owns_window_) restart_after_idle(now - last_sent_at_);
-  const bool link_was_left_idle = now > next_send_at_ && board_.unsent() == 0 && !board_.awaits_retransmission();
-  if (link_was_left_idle && board_.in_flight() < window_.cwnd_segments) board_.mark_app_limited();
   board_.append(mapping);
   transmit(now);
 }
@@ -106,7 +104,7 @@ void TcpSender::transmit(Nanoseconds now) {
 }
 
 void TcpSender::send_new(Nanoseconds now) {
-  if (board_.in_flight() == 0) control_->on_restart(now, board_.app_limited());
+  if (board_.in_flight() == 0) control_->on_restart(now, false);
   if (board_.unsent() == 0) board_.append({.length = window_.mss});
   emit(now, board_.send_new(now));
 }

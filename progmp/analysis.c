@@ -9,7 +9,6 @@ struct analysis {
   uint32_t bucket_mask;
   uint32_t clock; /* the source of new stamps */
   struct progmp_stamps stamps;
-  uint32_t loop_stamp; /* new in each FOREACH, where a later statement may run before an earlier one */
 };
 
 static uint8_t own_traits(const struct progmp_node* node) {
@@ -30,9 +29,8 @@ static uint32_t value_of(const struct progmp_node* node) {
 /* The stamp of the state that the node itself reads. */
 static uint64_t state_of(const struct progmp_node* node) {
   uint8_t traits = own_traits(node);
-  uint64_t loop = (uint64_t)node->loop_stamp << 32;
-  if (traits & TRAIT_READS_ASSIGNED) return loop | node->stamps.assigned;
-  return traits & TRAIT_READS_QUEUE ? loop | node->stamps.popped : 0;
+  if (traits & TRAIT_READS_ASSIGNED) return node->stamps.assigned;
+  return traits & TRAIT_READS_QUEUE ? node->stamps.popped : 0;
 }
 
 static bool equivalent(const struct progmp_node* left, const struct progmp_node* right) {
@@ -107,7 +105,10 @@ static void analyse_expression(struct analysis* analysis, struct progmp_node* no
   }
   if (node->parent->kind < SYNTAX_NUMBER) node->same->uses++;
   if (progmp_means(node, WORD_POP)) analysis->stamps.popped = ++analysis->clock;
-  if (node->parent->kind == SYNTAX_FOREACH) analysis->loop_stamp = ++analysis->clock;
+  if (node->parent->kind == SYNTAX_FOREACH) { /* the body may see what its previous turn changed */
+    if (node->sibling->pops) analysis->stamps.popped = ++analysis->clock;
+    if (node->sibling->assigns) analysis->stamps.assigned = ++analysis->clock;
+  }
 }
 
 /* What a block that ends in RETURN has changed, nothing after it can see. */
@@ -127,6 +128,14 @@ static void analyse_statement(struct analysis* analysis, struct progmp_node* nod
   }
 }
 
+static void mark_changes(const struct progmp_tree* tree) {
+  for (struct progmp_node* node = tree->earliest; node->parent; node = node->following) {
+    if (node->kind == SYNTAX_BLOCK && node->last->kind == SYNTAX_RETURN) node->pops = node->assigns = false;
+    node->parent->pops |= node->pops || progmp_means(node, WORD_POP);
+    node->parent->assigns |= node->assigns || node->kind == SYNTAX_SET || node->kind == SYNTAX_SET_USER;
+  }
+}
+
 bool progmp_analyse(struct progmp_tree* tree, struct progmp_arena* arena) {
   uint32_t bucket_count = 16;
   while (bucket_count < tree->node_count) bucket_count *= 2;
@@ -134,12 +143,12 @@ bool progmp_analyse(struct progmp_tree* tree, struct progmp_arena* arena) {
   analysis.buckets = (struct progmp_node**)progmp_arena_take(arena, bucket_count * sizeof(void*));
   if (!analysis.buckets) return false;
 
+  mark_changes(tree);
   for (struct progmp_node* node = tree->earliest; node; node = node->following) {
     if (node->kind < SYNTAX_NUMBER) {
       analyse_statement(&analysis, node);
     } else {
       node->stamps = analysis.stamps;
-      node->loop_stamp = analysis.loop_stamp;
       analyse_expression(&analysis, node);
     }
     /* A block's stamps are those at its start. */

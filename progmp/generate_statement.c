@@ -3,16 +3,20 @@
 #include "analysis.h"
 #include "generator.h"
 
-/* A search of the subflows that is repeated, or inside a lambda that it ignores, and has no effect but its value. */
+/*
+ * A search of the subflows that is repeated, or a search or property inside a lambda that it doesn't depend on.
+ * It must have no effect but its value.
+ */
 static bool is_worth_hoisting(const struct progmp_node* node, const struct progmp_node* root) {
-  if (node->kind != SYNTAX_MEMBER || node->word->owner != TYPE_SUBFLOWS) return false;
-  if (progmp_means(node, WORD_FILTER) || progmp_means(node, WORD_EMPTY)) return false;
+  if (node->kind != SYNTAX_MEMBER || progmp_means(node, WORD_FILTER) || progmp_means(node, WORD_EMPTY)) return false;
   if (node->free_parameters || node->traits & (TRAIT_RANDOM | TRAIT_MAY_WRAP | TRAIT_READS_QUEUE)) return false;
-  return node->same->uses > 1 || node->loop_depth > root->loop_depth;
+  if (node->word->owner == TYPE_SUBFLOWS && node->same->uses > 1) return true;
+  bool cheap_if_unused = node->word->owner == TYPE_SUBFLOWS || progmp_means(node, WORD_PROPERTY);
+  return cheap_if_unused && node->loop_depth > root->loop_depth;
 }
 
 /*
- * Computes such searches before the expression that holds them. Within it they would follow a jump on NULL, and so be
+ * Computes those before the expression that holds them. Within it they would follow a jump on NULL, and so be
  * unknown to later statements.
  */
 static void hoist(struct progmp_generator* generator, struct progmp_task* task, uint32_t stage) {

@@ -66,7 +66,7 @@ struct progmp_node {
   uint8_t traits;           /* progmp_trait bits */
   uint16_t free_parameters; /* a bit for the level of each enclosing lambda whose parameter it reads */
   uint32_t uses;
-  uint32_t loop_stamp;
+  bool pops, assigns; /* something inside does, and the run goes on after it */
   struct progmp_stamps stamps;
   struct progmp_node* same;    /* the first expression with the same value */
   struct progmp_node* chained; /* in a hash table: of names while parsing, then of expressions */

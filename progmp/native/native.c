@@ -55,6 +55,25 @@ static void emit_tail(struct native_emitter* emitter, uint32_t note_wrap) {
   }
 }
 
+/* Whether the instruction stores NULL, and the one before jumps over it. That is rare, so it goes out of line. */
+static bool is_cold(const struct progmp_program* program, uint32_t position) {
+  const struct progmp_instruction* at = &program->code[position];
+  if (!position || position == program->length || at->operation != DO_MOVE) return false;
+  return at[-1].operation == DO_JUMP && at[-1].d == position + 1 && program->constants[at->b] == PROGMP_NULL_NUMBER;
+}
+
+static void emit_instructions(struct native_emitter* emitter, bool cold) {
+  for (uint32_t position = 0; position < emitter->program->length; position++) {
+    struct native_site* site = &emitter->sites[position];
+    if (is_cold(emitter->program, position) != cold) continue;
+    emitter->position = position;
+    site->start = emitter->out.size;
+    if (site->is_target) emitter->in_rax = NO_SLOT;
+    if (!is_cold(emitter->program, position + 1)) progmp_native_translate(emitter);
+    if (cold) x86_jump(&emitter->out, X86_ALWAYS, site[1].start);
+  }
+}
+
 /* Returns the entry's position. */
 static uint32_t emit_program(struct native_emitter* emitter) {
   const struct progmp_program* program = emitter->program;
@@ -70,12 +89,8 @@ static uint32_t emit_program(struct native_emitter* emitter) {
 
   uint32_t entry = out->size = (out->size + 63) & ~63U;
   emit_entry(out);
-  for (emitter->position = 0; emitter->position < program->length; emitter->position++) {
-    struct native_site* site = &emitter->sites[emitter->position];
-    site->start = out->size;
-    if (site->is_target) emitter->in_rax = NO_SLOT;
-    progmp_native_translate(emitter);
-  }
+  emit_instructions(emitter, false);
+  emit_instructions(emitter, true);
   emit_tail(emitter, note_wrap);
   return entry;
 }

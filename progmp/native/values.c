@@ -28,12 +28,17 @@ static void multiply(struct native_emitter* emitter, const struct progmp_instruc
 static void divide(struct native_emitter* emitter, const struct progmp_instruction* at) {
   struct x86* out = &emitter->out;
   uint64_t divisor = emitter->program->is_constant[at->c] ? emitter->program->constants[at->c] : 0;
-  if (divisor > 1 && at->operation == DO_DIVIDE) {
+  if (divisor > 1) {
     load(emitter, RAX, at->b);
     x86_registers(out, X86_LOAD, RAX, RAX);
+    if (at->operation == DO_REMAINDER) x86_registers(out, X86_LOAD, RSI, RAX);
     x86_constant(out, RCX, UINT64_MAX / divisor + 1);
     x86_registers(out, X86_WIDE | X86_UNARY, X86_MUL_FIELD, RCX);
-    x86_registers(out, X86_LOAD, RAX, RDX);
+    x86_registers(out, X86_LOAD, RAX, at->operation == DO_REMAINDER ? RSI : RDX);
+    if (at->operation == DO_DIVIDE) return;
+    x86_constant(out, RCX, divisor);
+    x86_registers(out, X86_IMUL, RDX, RCX);
+    x86_registers(out, X86_SUB, RAX, RDX);
     return;
   }
   load(emitter, RCX, at->c);

@@ -12,7 +12,7 @@ import struct
 FOLDER = "/proc/net/mptcp_net/rbs"
 
 _SPACE = r"(?:\s|/\*(?:[^*]|\*(?!/))*\*/|//[^\n]*\n)"
-_DECLARATION = rf"{_SPACE}*SCHEDULER\b{_SPACE}*(\w+)"
+_DECLARATION = rf"\ufeff?{_SPACE}*SCHEDULER\b{_SPACE}*(\w+)"
 
 
 def _require_progmp() -> None:
@@ -36,11 +36,21 @@ def _set_option(sock: socket.socket, option: int, payload: bytes) -> None:
     sock.setsockopt(socket.IPPROTO_TCP, option, payload)
 
 
-def declared_name(source: str) -> str:
-    declaration = re.match(_DECLARATION, source.lstrip("\ufeff"), re.ASCII)
+def split_at_name(source: str) -> tuple[str, str, str]:
+    """The text before the program's name, the name, and the text after it."""
+    declaration = re.match(_DECLARATION, source, re.ASCII)
     if declaration is None:
         raise ValueError("a ProgMP program begins with 'SCHEDULER name;'")
-    return declaration[1]
+    return source[: declaration.start(1)], declaration[1], source[declaration.end(1) :]
+
+
+def declared_name(source: str) -> str:
+    return split_at_name(source)[1]
+
+
+def renamed(source: str, name: str) -> str:
+    before, _, after = split_at_name(source)
+    return before + name + after
 
 
 def loaded_names() -> list[str]:

@@ -1,0 +1,261 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * The applications: a thread that writes and a thread that reads for each flow, on sockets that a process has
+ * connected. The Multipath TCP connection's writes and reads are recorded as marks, and what it delivers is checked.
+ */
+#include <linux/kthread.h>
+#include <linux/prandom.h>
+#include <net/tcp.h>
+
+#include "protocol.h"
+#include "testbed.h"
+
+enum {
+  OPTION_REGISTER = 45,
+  OPTION_TAG = 46,
+  TCP_WRITE_PACKETS = 4,
+  PATTERN_BYTES = 65521, /* a prime, so that data in the wrong place differs */
+};
+
+/* By this time, the stream had been written or read up to this offset. */
+struct mark {
+  s64 time_ns;
+  s64 offset;
+};
+
+struct flow {
+  struct socket *sender, *receiver;
+  u32 packet_bytes;
+  s64 start_ns, stop_ns;
+  u64 rate_bps; /* UDP's */
+};
+
+static struct {
+  struct flow* flow;
+  u64 buffer_bytes;
+  u64 write_bytes; /* 0 for bulk */
+  s64 interval_ns;
+  int end_register; /* -1 for none */
+  u32* tags;
+  int tag_count;
+
+  u64 written;
+  struct kvec* pieces;
+  struct spool *writes, *reads;
+} workload;
+
+static u8 pattern[2 * PATTERN_BYTES]; /* twice over, so that a period from any offset is in one piece */
+static u8 received[PATTERN_BYTES];
+
+static void add_mark(struct spool* spool, s64 time_ns, u64 offset) {
+  struct mark mark = {time_ns, offset};
+
+  if (testbed_measuring(time_ns)) spool_write(spool, &mark, sizeof(mark));
+}
+
+static void set_option(int option, const void* value, size_t bytes) {
+  struct socket* sender = workload.flow->sender;
+  int error = sender->ops->setsockopt(sender, IPPROTO_TCP, option, KERNEL_SOCKPTR((void*)value), bytes);
+
+  if (error) testbed_fail("setting a register or a tag", error);
+}
+
+static void set_end_register(u32 value) {
+  u32 option[] = {workload.end_register, value};
+
+  if (workload.end_register >= 0) set_option(OPTION_REGISTER, option, sizeof(option));
+}
+
+static u64 room_bytes(void) {
+  const struct mptcp_sock* msk = mptcp_sk(workload.flow->sender->sk);
+
+  return workload.buffer_bytes - (READ_ONCE(msk->write_seq) - READ_ONCE(msk->snd_una));
+}
+
+/* To a program, an unfinished write is one without PSH. The stock scheduler would hold its end back instead. */
+static bool write_stream(u64 bytes, bool finished, s64 now) {
+  bool more = !finished && strcmp(mptcp_sk(workload.flow->sender->sk)->sched->name, "rbs") == 0;
+  struct msghdr message = {.msg_flags = MSG_NOSIGNAL | (more ? MSG_MORE : 0)};
+  size_t count = DIV_ROUND_UP(bytes, PATTERN_BYTES);
+  int result;
+
+  for (size_t i = 0; i < count; i++) {
+    workload.pieces[i] = (struct kvec){pattern + workload.written % PATTERN_BYTES, PATTERN_BYTES};
+  }
+  workload.written += bytes;
+  add_mark(workload.writes, now, workload.written);
+  result = kernel_sendmsg(workload.flow->sender, &message, workload.pieces, count, bytes);
+  if (result != bytes) testbed_fail("writing to the connection", min(result, 0));
+  return result == bytes;
+}
+
+/* Writes as many whole packets of the current object as fit. Returns false if none does. */
+static bool write_object(s64 now) {
+  u64 done = workload.written % workload.write_bytes;
+  u64 left = workload.write_bytes - done;
+  u64 bytes = left <= room_bytes() ? left : rounddown(room_bytes(), workload.flow->packet_bytes);
+
+  if (!bytes) return false;
+  if (!done && workload.tag_count) {
+    set_option(OPTION_TAG, &workload.tags[workload.written / workload.write_bytes % workload.tag_count], sizeof(u32));
+  }
+  if (!done) set_end_register(bytes == left);
+  if (!write_stream(bytes, bytes == left, now)) return false;
+  if (done && bytes == left) set_end_register(1);
+  return true;
+}
+
+static bool write_bulk(s64 now) {
+  u64 bytes = rounddown(room_bytes(), workload.flow->packet_bytes);
+
+  return bytes && write_stream(bytes, false, now);
+}
+
+/* SOCK_NOSPACE is what makes an ACK wake a writer, and also what lets Linux grow the subflows' own send buffers. */
+static void wait_for_ack(s64 until_ns) {
+  struct socket* sender = workload.flow->sender;
+  ktime_t until = testbed_ktime(until_ns);
+  DEFINE_WAIT(wait);
+
+  set_bit(SOCK_NOSPACE, &sender->flags);
+  prepare_to_wait(sk_sleep(sender->sk), &wait, TASK_INTERRUPTIBLE);
+  schedule_hrtimeout(&until, HRTIMER_MODE_ABS);
+  finish_wait(sk_sleep(sender->sk), &wait);
+}
+
+static int write_workload(void* unused) {
+  testbed_sleep_until(0);
+  for (s64 now = 0; now < testbed_duration_ns; now = testbed_now()) {
+    s64 due_ns = workload.write_bytes ? workload.written / workload.write_bytes * workload.interval_ns : 0;
+
+    if (due_ns > now) {
+      wait_for_ack(due_ns);
+    } else if (!(workload.write_bytes ? write_object(now) : write_bulk(now))) {
+      wait_for_ack(testbed_duration_ns);
+    }
+  }
+  return 0;
+}
+
+static int read_workload(void* unused) {
+  struct msghdr message = {};
+  struct kvec piece = {received, sizeof(received)};
+  u64 offset = 0;
+  int bytes;
+
+  while ((bytes = kernel_recvmsg(workload.flow->receiver, &message, &piece, 1, sizeof(received), 0)) > 0) {
+    if (memcmp(received, pattern + offset % PATTERN_BYTES, bytes) != 0) {
+      testbed_fail("the connection delivered other data than was written", -EILSEQ);
+    }
+    offset += bytes;
+    add_mark(workload.reads, testbed_now(), offset);
+  }
+  testbed_fail("reading from the connection", bytes);
+  return 0;
+}
+
+static int send_packets(struct flow* flow, u32 bytes) {
+  struct msghdr message = {.msg_flags = MSG_NOSIGNAL};
+  struct kvec piece = {pattern, bytes};
+
+  return kernel_sendmsg(flow->sender, &message, &piece, 1, bytes);
+}
+
+/* The socket's TCP_NOTSENT_LOWAT keeps little unsent, so that the flow stops soon after its last write. */
+static int write_tcp(void* argument) {
+  struct flow* flow = argument;
+  u32 bytes = min_t(u32, TCP_WRITE_PACKETS, U16_MAX / flow->packet_bytes) * flow->packet_bytes;
+
+  testbed_sleep_until(flow->start_ns);
+  while (testbed_now() < flow->stop_ns && send_packets(flow, bytes) > 0) continue;
+  return 0;
+}
+
+static int write_udp(void* argument) {
+  struct flow* flow = argument;
+  u64 bits = (flow->packet_bytes + sizeof(struct iphdr) + sizeof(struct udphdr)) * BITS_PER_BYTE;
+
+  for (u64 sent = 0;; sent++) {
+    s64 due_ns = flow->start_ns + mul_u64_u64_div_u64(sent * bits, NSEC_PER_SEC, flow->rate_bps);
+
+    if (due_ns >= flow->stop_ns) return 0;
+    testbed_sleep_until(due_ns);
+    send_packets(flow, flow->packet_bytes);
+  }
+}
+
+static int discard(void* argument) {
+  struct flow* flow = argument;
+  struct msghdr message = {};
+  char nothing;
+  struct kvec piece = {&nothing, sizeof(nothing)};
+  /* With MSG_TRUNC, TCP copies nothing whatever the length, and UDP drops the rest of the datagram. */
+  size_t bytes = sk_is_tcp(flow->receiver->sk) ? INT_MAX : sizeof(nothing);
+
+  while (kernel_recvmsg(flow->receiver, &message, &piece, 1, bytes, MSG_TRUNC) > 0) continue;
+  return 0;
+}
+
+/* Reads SENDER RECEIVER PACKET_BYTES, the first two being descriptors of the calling process, and moves past them. */
+static struct flow* new_flow(const char** arguments) {
+  struct flow* flow = kzalloc(sizeof(*flow), GFP_KERNEL);
+  int sender, receiver, used, error;
+
+  if (!flow || sscanf(*arguments, "%d %d %u%n", &sender, &receiver, &flow->packet_bytes, &used) != 3) return NULL;
+  *arguments += used;
+  flow->sender = sockfd_lookup(sender, &error);
+  flow->receiver = sockfd_lookup(receiver, &error);
+  return flow->sender && flow->receiver && flow->packet_bytes && flow->packet_bytes <= U16_MAX ? flow : NULL;
+}
+
+static int start_threads(int (*write)(void*), int (*read)(void*), struct flow* flow) {
+  return PTR_ERR_OR_ZERO(kthread_run(read, flow, "reader")) ?: PTR_ERR_OR_ZERO(kthread_run(write, flow, "writer"));
+}
+
+/* workload SENDER RECEIVER PACKET_BYTES SEND_BUFFER WRITE_BYTES INTERVAL END_REGISTER TAG... */
+int workload_command(const char* arguments) {
+  struct rnd_state random;
+  int used;
+
+  if (workload.flow) return -EBUSY;
+  workload.flow = new_flow(&arguments);
+  if (!workload.flow || workload.flow->sender->sk->sk_protocol != IPPROTO_MPTCP) return -EINVAL;
+  if (sscanf(arguments, "%llu %llu %lld %d%n", &workload.buffer_bytes, &workload.write_bytes, &workload.interval_ns,
+             &workload.end_register, &used) != 4) {
+    return -EINVAL;
+  }
+  workload.tag_count = parse_numbers(arguments + used, &workload.tags);
+  workload.pieces = kvmalloc_array(workload.buffer_bytes / PATTERN_BYTES + 1, sizeof(struct kvec), GFP_KERNEL);
+  workload.writes = spool_open("writes");
+  workload.reads = spool_open("reads");
+  if (workload.tag_count < 0 || !workload.pieces || !workload.writes || !workload.reads) return -ENOMEM;
+
+  prandom_seed_state(&random, testbed_seed);
+  prandom_bytes_state(&random, pattern, PATTERN_BYTES);
+  memcpy(pattern + PATTERN_BYTES, pattern, PATTERN_BYTES);
+  return start_threads(write_workload, read_workload, workload.flow);
+}
+
+/* tcp SENDER RECEIVER PACKET_BYTES START STOP */
+int tcp_command(const char* arguments) {
+  struct flow* flow = new_flow(&arguments);
+
+  if (!flow || sscanf(arguments, "%lld %lld", &flow->start_ns, &flow->stop_ns) != 2) return -EINVAL;
+  return start_threads(write_tcp, discard, flow);
+}
+
+/* udp SENDER RECEIVER PACKET_BYTES START STOP RATE */
+int udp_command(const char* arguments) {
+  struct flow* flow = new_flow(&arguments);
+
+  if (!flow || sscanf(arguments, "%lld %lld %llu", &flow->start_ns, &flow->stop_ns, &flow->rate_bps) != 3)
+    return -EINVAL;
+  return flow->rate_bps ? start_threads(write_udp, discard, flow) : -EINVAL;
+}
+
+void traffic_finish(void) {
+  if (!workload.reads) return;
+  spool_flush(workload.writes);
+  spool_flush(workload.reads);
+  if (__mptcp_check_fallback(mptcp_sk(workload.flow->sender->sk))) testbed_fail("the connection fell back to TCP", 0);
+}

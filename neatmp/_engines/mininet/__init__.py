@@ -1,0 +1,90 @@
+"""The `mininet` engine: Linux's own Multipath TCP between two Mininet hosts, in a guest kernel in virtual time."""
+
+import json
+import shutil
+from pathlib import Path
+
+from neatmp._deploy import api
+from neatmp._engines.counters import Counters
+from neatmp._engines.mininet import plan, report
+from neatmp._errors import InputError, RunError
+from neatmp._kernel import build, guest
+from neatmp._scenario.setup import Setup
+
+CONGESTION_CONTROLS = ("reno", "cubic", "bbr")
+MAX_BUFFER_BYTES = 128 << 20
+MAX_QUEUE_PACKETS = 1_000_000
+MAX_LINKS = 1024
+MAX_LINKS_OF_A_FLOW = 64
+MAX_FLOWS = 250
+MSS_RANGE = range(100, 65_000)
+
+_SYSTEM_PYTHON = "/usr/bin/python3"
+_PACKAGE_OF_FILE = {
+    "/usr/lib/python3/dist-packages/mininet/net.py": "mininet",
+    "/usr/sbin/tc": "iproute2",
+}
+
+
+def missing_packages() -> list[str]:
+    """The Debian packages that the engine needs, beyond those for the kernel, and this machine lacks."""
+    return [package for file, package in _PACKAGE_OF_FILE.items() if not Path(file).exists()]
+
+
+def prepare() -> None:
+    """Make the engine ready to run, building the kernel if need be."""
+    if missing := missing_packages():
+        packages = " ".join(missing + build.missing_packages())
+        raise RunError(f"the mininet engine cannot run yet\n  fix: sudo apt install {packages}")
+    build.build()
+
+
+def check(setup: Setup) -> None:
+    """Refuse what the guest cannot do."""
+    for name in (setup.congestion_control, *(flow.congestion_control for flow in plan.tcp_cross_flows(setup))):
+        if name not in CONGESTION_CONTROLS:
+            raise InputError(
+                f"the mininet engine lacks the congestion control '{name}', because Linux 6.12 does",
+                f"use one of {', '.join(CONGESTION_CONTROLS)}, or the engine fast or ns3",
+            )
+    if setup.mss not in MSS_RANGE:
+        limits = f"{MSS_RANGE.start} to {MSS_RANGE.stop - 1}"
+        raise InputError(f"the mininet engine takes an mss of {limits}, not {setup.mss}", "use the engine fast")
+    routes = plan.routes(setup)
+    for what, value, limit in (
+        ("bytes of send_buffer", setup.send_buffer_bytes, MAX_BUFFER_BYTES),
+        ("bytes of receive_buffer", setup.receive_buffer_bytes, MAX_BUFFER_BYTES),
+        ("packets in a queue", max(link.queue_packets for link in setup.links), MAX_QUEUE_PACKETS),
+        ("links", len(setup.links), MAX_LINKS),
+        ("links in a path or cross flow", max(map(len, routes)), MAX_LINKS_OF_A_FLOW),
+        ("paths and cross flows", len(routes), MAX_FLOWS),
+    ):
+        if value > limit:
+            raise InputError(
+                f"the mininet engine takes at most {limit:,} {what}, not {value:,}", "use fewer, or the engine fast"
+            )
+
+
+def simulate(setup: Setup, source: str, log: Path | None) -> Counters:
+    """Boot a guest for this one run. An empty `source` is Linux's stock scheduler."""
+    check(setup)
+    prepare()
+    with guest.scratch() as folder:
+        experiment = plan.experiment(setup, source, logging=log is not None)
+        (folder / "plan.json").write_text(json.dumps(experiment), encoding="utf-8")
+        (folder / "testbed").write_text(plan.testbed(setup, folder), encoding="utf-8")
+        shutil.copy(Path(__file__).with_name("experiment.py"), folder)
+        shutil.copy(api.__file__, folder / "progmp_api.py")
+        finished = guest.run(
+            [_SYSTEM_PYTHON, "-S", "-B", "experiment.py"],
+            seed=setup.seed,
+            cwd=folder,
+            limit_s=plan.time_limit_s(setup),
+            memory_mb=plan.memory_mb(setup),
+            env={"PATH": "/usr/sbin:/usr/bin", "LANG": "C", "PYTHONHASHSEED": "0"},
+        )
+        if finished.status:
+            raise RunError(f"the Mininet experiment failed:\n{finished.stderr[-2000:]}{finished.log[-1000:]}")
+        if log is not None and source:
+            report.append_log(setup, folder, log)
+        return report.counters(setup, folder, finished.cpu_seconds)

@@ -1,0 +1,101 @@
+"""What the guest's testbed wrote, as every engine's counters and log."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from neatmp._engines.counters import Counters, FlowCounters
+from neatmp._errors import RunError
+from neatmp._scenario.setup import Setup
+
+_MARK = np.dtype([("time_ns", np.int64), ("offset", np.int64)])
+_STALL_WORTH_A_WARNING_NS = 10**9
+
+
+def counters(setup: Setup, folder: Path, cpu_seconds: float) -> Counters:
+    report = json.loads((folder / "report.json").read_text(encoding="utf-8"))
+    if report["failure"]:
+        detail = f": {os.strerror(report['errno'])}" if report["errno"] else ""
+        raise RunError(f"the Mininet experiment failed: {report['failure']}{detail}")
+    flows = [_flow(route) for route in report["routes"]]
+    writes, reads = (np.fromfile(folder / name, _MARK) for name in ("writes", "reads"))
+    written_ns, ends = _samples(setup, writes)
+    delivered_ns = np.append(reads["time_ns"], setup.duration_ns)[np.searchsorted(reads["offset"], ends)]
+    bytes_delivered = int(reads["offset"].max(initial=0))
+    return {
+        "bytes_delivered": bytes_delivered,
+        "paths": flows[: len(setup.paths)],
+        "cross": flows[len(setup.paths) :],
+        "written_ms": written_ns / 1e6,
+        "latency_ms": (delivered_ns - written_ns) / 1e6,
+        "samples_delivered": int(np.count_nonzero(ends <= bytes_delivered)),
+        "warnings": _warnings(setup, folder / "info") if (folder / "info").exists() else [],
+        "cpu_seconds": cpu_seconds,
+    }
+
+
+def _flow(route: dict[str, int]) -> FlowCounters:
+    return {
+        "bytes_sent": route["bytes_sent"],
+        "bytes_delivered": route["bytes_delivered"],
+        "retransmissions": route["retransmissions"],
+        "packets_arrived": route["packets_arrived"],
+        "delay_sum_ms": route["delay_sum_ns"] / 1e6,
+        "rtt_ms": route["rtt_sum_us8"] / 8000 / max(route["rtt_samples"], 1),
+    }
+
+
+def _samples(setup: Setup, writes: NDArray[np.void]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """When each sample's latency starts, and the offset in the stream where it ends."""
+    workload = setup.workload
+    if workload.type == "bulk":
+        ends = np.arange(setup.mss, writes["offset"].max(initial=0) + 1, setup.mss, dtype=np.int64)
+        return writes["time_ns"][np.searchsorted(writes["offset"], ends)], ends
+    due_ns = np.arange(0, setup.duration_ns, workload.interval_ns, dtype=np.int64)
+    return due_ns, np.arange(1, len(due_ns) + 1, dtype=np.int64) * workload.write_bytes
+
+
+def _warnings(setup: Setup, info: Path) -> list[str]:
+    """The kernel's counts of the program's faults, in the words of the simulators."""
+    count = {key: int(value) for key, value in map(str.split, info.read_text(encoding="utf-8").splitlines())}
+    stall_ms = count["longest_stall_ms"]
+    faults = {
+        f"stalled: sent nothing for {stall_ms} ms while data waited and a subflow was idle": (
+            stall_ms * 10**6 >= min(_STALL_WORTH_A_WARNING_NS, setup.duration_ns // 2)
+        ),
+        "pushed more onto one subflow than the send buffer holds": count["overfills"],
+        f"dropped unsent data: {count['dropped_unsent']} packets left Q without a PUSH": count["dropped_unsent"],
+        f"wrapped an integer on line {count['wrapped_line']}": count["wrapped_line"],
+        "hit the step limit": count["step_limits"],
+    }
+    return [warning for warning, happened in faults.items() if happened]
+
+
+def append_log(setup: Setup, folder: Path, log: Path) -> None:
+    """Copy the kernel's trace of the scheduler's runs, on the run's clock and with each subflow's path named."""
+    zero_ms = int((folder / "zero_ns").read_text(encoding="utf-8")) / 1e6
+    try:
+        with (folder / "trace").open(encoding="utf-8", errors="replace") as trace, log.open("a") as out:
+            for record in map(json.loads, trace):
+                if "lost" in record:
+                    raise RunError(
+                        "the scheduler ran too often for the kernel's trace\n  fix: log it on the engine fast"
+                    )
+                record["time_ms"] = round(record["time_ms"] - zero_ms, 6)
+                if 0 <= record["time_ms"] <= setup.duration_ns / 1e6:
+                    out.write(json.dumps(_with_paths(setup, record), separators=(",", ":")) + "\n")
+    except OSError as error:
+        raise RunError(f"cannot write {log}: {error.strerror}") from None
+
+
+def _with_paths(setup: Setup, record: dict[str, Any]) -> dict[str, Any]:
+    del record["connection"], record["program"]
+    record["subflows"] = [{"path": setup.paths[subflow["ID"] - 1].name, **subflow} for subflow in record["subflows"]]
+    for action in record["actions"]:
+        if "ID" in action:
+            action["path"] = setup.paths[action.pop("ID") - 1].name
+    return record

@@ -1,0 +1,63 @@
+"""What the mininet engine does on the host: its refusals, and the timelines that it hands to the guest."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support.scenario import make_setup
+
+from neatmp._engines import mininet
+from neatmp._engines.mininet import plan
+from neatmp._errors import InputError
+from neatmp._scenario.setup import LinkChange, Trace
+
+ONE_PATH = '[[path]]\nname = "a"\nrate = "10Mbit"\ndelay = "10ms"\n'
+
+
+@pytest.mark.parametrize("name", ["lia", "olia", "balia", "wvegas", "cmpbbr"])
+def test_a_congestion_control_that_linux_lacks_is_refused_by_name(name):
+    with pytest.raises(InputError, match=f"'{name}'.*\n.*reno, cubic, bbr"):
+        mininet.simulate(make_setup(f'congestion_control = "{name}"\n{ONE_PATH}'), "", None)
+
+
+def test_a_cross_flows_congestion_control_is_checked_too():
+    setup = make_setup(f'{ONE_PATH}[[cross]]\nlinks = ["a"]')
+    mininet.check(setup)
+    with pytest.raises(InputError, match="'olia'"):
+        mininet.check(replace(setup, cross=(replace(setup.cross[0], congestion_control="olia"),)))
+
+
+def test_a_buffer_larger_than_the_guest_is_refused():
+    with pytest.raises(InputError, match="at most 134,217,728 bytes of send_buffer"):
+        mininet.check(replace(make_setup(ONE_PATH), send_buffer_bytes=200 << 20))
+
+
+def commands(setup, name):
+    lines = plan.testbed(setup, Path("/out")).splitlines()
+    return [tuple(map(int, line.split()[1:])) for line in lines if line.split()[0] == name]
+
+
+def test_a_trace_starts_at_its_offset_loops_and_ends_at_a_new_rate():
+    setup = make_setup(ONE_PATH)
+    trace = Trace(np.array([0, 30, 70]), np.array([5.0, 0.0, 9.0]), period_ns=100)
+    setup = replace(
+        setup,
+        duration_ns=300,
+        trace_start_ns=240,
+        links=(replace(setup.links[0], trace=trace),),
+        link_changes=(LinkChange(50, 0, loss=0.5), LinkChange(110, 0, rate_bps=7), LinkChange(400, 0, rate_bps=1)),
+    )
+    assert commands(setup, "rate") == [(30, 0), (60, 9), (90, 5), (110, 0), (300, 7)]
+
+
+def test_a_change_keeps_the_settings_that_it_does_not_name():
+    changes = (LinkChange(5, 0, delay_ns=3), LinkChange(9, 0, loss=1.0))
+    setup = replace(make_setup(ONE_PATH + 'loss = "25%"'), duration_ns=20, link_changes=changes)
+    ten_ms = 10_000_000
+    assert commands(setup, "phase") == [
+        (0, ten_ms, ten_ms, 0, 0),
+        (5, ten_ms, ten_ms, 0, 2**51),
+        (9, 3, ten_ms, 0, 2**51),
+        (20, 3, ten_ms, 0, 2**53),
+    ]

@@ -1,0 +1,349 @@
+"""One meaning everywhere: the same probe programs must read the same values in every engine.
+
+A script is a list of steps. A step waits for its condition, then runs its statements and prints its probes, in one run
+of the program. The expected values follow from the scenario and from the language's definition.
+"""
+
+import json
+import re
+from dataclasses import replace
+from importlib import import_module
+from itertools import pairwise
+from typing import NamedTuple
+
+import pytest
+from support.scenario import make_setup
+
+ENGINES = [
+    pytest.param("neatmp._fast", id="fast"),
+    pytest.param("neatmp._ns3", id="ns3", marks=pytest.mark.ns3),
+    pytest.param("neatmp._engines.mininet", id="mininet", marks=pytest.mark.kernel),
+]
+NULL = None
+ZERO_DELAY = 2**31
+
+
+class Probe(NamedTuple):
+    expression: str
+    expected: bool | int | range | None
+
+
+def about(value, margin):
+    return range(value - margin, value + margin + 1)
+
+
+def step(condition, *items):
+    """Items are statements, and (expression, expected) pairs."""
+    return condition, [item if isinstance(item, str) else Probe(*item) for item in items]
+
+
+# R3 counts the steps, and R4 holds the time of the first run.
+PRELUDE = """SCHEDULER probe;
+VAR near = SUBFLOWS.FILTER(s => s.ID == 1).GET(0);
+VAR far = SUBFLOWS.FILTER(s => s.ID == 2).GET(0);
+VAR nobody = SUBFLOWS.GET(9);
+IF (R4 == 0) { SET(R4, CURRENT_TIME_MS); }
+VAR ms = CURRENT_TIME_MS - R4;
+"""
+
+# `near` has a round trip of 40 ms and `far` one of 100 ms. Each second brings packets of 1400, 1400 and 700 bytes.
+NETWORK = """
+    duration = "3s"
+    receive_buffer = "28000B"
+    [[path]]
+    name = "near"
+    rate = "100Mbit"
+    delay = "10ms"
+    return_delay = "30ms"
+    [[path]]
+    name = "far"
+    rate = "100Mbit"
+    delay = "50ms"
+    backup = true
+    [workload]
+    type = "objects"
+    size = "3500B"
+    interval = "1s"
+    tags = [3, 7]
+    end_register = "R2"
+    registers = { R1 = 11 }
+"""
+
+FRESH_SUBFLOWS = [
+    ("SUBFLOWS.COUNT", 2),
+    ("SUBFLOWS.EMPTY", False),
+    ("SUBFLOWS.GET(0).ID", 2),
+    ("SUBFLOWS.GET(1).ID", 1),
+    ("near.IS_BACKUP", False),
+    ("far.IS_BACKUP", True),
+    ("near.RTT", about(320_000, 400)),
+    ("near.RTT_MS", 40),
+    ("far.RTT_MS", 100),
+    ("near.RTT_MIN", about(320_000, 400)),
+    ("near.RTT_MDEV", about(160_000, 400)),  # half the first sample (RFC 6298)
+    ("near.RTT_VAR", 200_000),
+    ("near.CWND", 10),
+    ("near.SSTHRESH", 2**31 - 1),
+    ("near.SKBS_IN_FLIGHT", 0),
+    ("near.PACKETS_IN_FLIGHT", 0),
+    ("near.QUEUED", 0),
+    ("near.LOST_SKBS", 0),
+    ("near.LOSSY", False),
+    ("near.THROTTLED", False),
+    ("near.USER", 0),
+    ("near.BW_OUT_SEND", 0),
+    ("near.BW_OUT_ACK", 0),
+    ("near.HAS_WINDOW_FOR(Q.TOP)", True),
+    ("SEND_WINDOW", 28_000),
+]
+FRESH_QUEUES = [
+    ("R1", 11),
+    ("R2", 1),
+    ("Q.COUNT", 3),
+    ("Q.EMPTY", False),
+    ("QU.EMPTY", True),
+    ("RQ.COUNT", 0),
+    ("Q.TOP.LENGTH", 1400),
+    ("Q.GET(2).LENGTH", 700),
+    ("Q.GET(2).SEQ", 2800),
+    ("Q.TOP.PSH", False),
+    ("Q.GET(2).PSH", True),
+    ("Q.TOP.USER", 3),
+    ("Q.TOP.SENT_TIME", 0),
+    ("Q.TOP.SENT_ON(near)", False),
+    ("Q.TOP.SENT_ON_ALL", False),
+    ("Q.FILTER(p => p.LENGTH == 1400).COUNT", 2),
+    ("Q.FILTER(p => p.PSH).TOP.LENGTH", 700),
+]
+LISTS_AND_INTEGERS = [
+    ("SUBFLOWS.MIN(s => s.RTT).ID", 1),
+    ("SUBFLOWS.MAX(s => s.RTT).ID", 2),
+    ("SUBFLOWS.MIN(s => s.CWND).ID", 2),  # a tie goes to the earliest
+    ("SUBFLOWS.SUM(s => s.CWND)", 20),
+    ("SUBFLOWS.FILTER(s => s.ID > 2).SUM(s => s.CWND)", 0),
+    ("R1 / 4", 2),
+    ("R1 % 4", 3),
+    ("RANDOM != RANDOM", True),
+]
+NULL_RULES = [
+    ("nobody.RTT", NULL),
+    ("nobody.RTT + 1", NULL),
+    ("R1 / R5", NULL),
+    ("R1 % R5", NULL),
+    ("Q.GET(3).LENGTH", NULL),
+    ("RQ.TOP.SEQ", NULL),
+    ("SUBFLOWS.FILTER(s => s.ID > 2).MIN(s => s.RTT).ID", NULL),
+    ("SUBFLOWS.MIN(s => 1 / (2 - s.ID)).ID", 1),
+    ("SUBFLOWS.SUM(s => 6 / (s.ID - 1))", 6),
+    ("SUBFLOWS.FILTER(s => s.RTT > nobody.RTT).COUNT", 0),
+    ("nobody.RTT < 1", False),
+    ("!(nobody.RTT < 1)", False),
+    ("nobody.RTT == RQ.TOP.SEQ", True),
+    ("nobody.RTT != 0", True),
+    ("nobody.IS_BACKUP OR far.IS_BACKUP", True),
+    ("!(nobody.IS_BACKUP AND far.IS_BACKUP)", True),
+    ("Q.TOP.SENT_ON(nobody) == NULL", True),
+    ("near.HAS_WINDOW_FOR(RQ.TOP) == NULL", True),
+    "SET(R1, nobody.RTT); near.SET_USER(5); near.SET_USER(nobody.RTT);",
+    "nobody.PUSH(Q.POP()); near.PUSH(RQ.POP()); DROP(RQ.POP());",
+    ("R1", 11),
+    ("near.USER", 5),
+    ("Q.COUNT", 3),
+]
+
+CALM = [
+    step(
+        "TRUE",
+        *FRESH_SUBFLOWS,
+        *FRESH_QUEUES,
+        *LISTS_AND_INTEGERS,
+        *NULL_RULES,
+        "near.PUSH(Q.POP());",
+        ("Q.COUNT", 2),  # POP acts at once, and PUSH after the run
+        ("QU.COUNT", 1),
+        ("QU.TOP.SENT_ON(near)", False),
+        ("near.SKBS_IN_FLIGHT + near.QUEUED", 0),
+    ),
+    step(
+        "TRUE",
+        ("ms", 0),
+        ("QU.TOP.SENT_ON(near)", True),
+        ("QU.TOP.SENT_ON(far)", False),
+        ("QU.TOP.SENT_ON_ALL", False),
+        ("QU.TOP.SENT_TIME - R4", 0),
+        ("near.SKBS_IN_FLIGHT", 1),
+        ("near.PACKETS_IN_FLIGHT", 1),
+        ("near.BW_OUT_SEND", about(1400, 2)),
+        ("SEND_WINDOW", 26_600),
+        ("near.USER", 5),
+        ("far.USER", 0),
+        "far.PUSH(QU.TOP); near.PUSH(Q.TOP);",
+    ),
+    step(
+        "TRUE",
+        ("QU.TOP.SENT_ON_ALL", True),
+        ("Q.COUNT", 2),  # PUSH removes nothing
+        ("Q.TOP.SENT_ON(near)", True),
+        "near.PUSH(Q.FILTER(p => p.PSH).POP());",
+        ("Q.COUNT", 1),
+        ("Q.TOP.LENGTH", 1400),
+        ("QU.COUNT", 1),
+        "DROP(Q.POP());",
+        ("Q.EMPTY", True),
+        ("QU.COUNT", 3),
+        "DROP(QU.POP());",
+        ("QU.COUNT", 2),
+        ("QU.GET(1).LENGTH", 700),
+    ),
+    step(
+        "QU.EMPTY",  # an ACK runs the program even with Q empty
+        ("ms", about(40, 1)),
+        ("near.SKBS_IN_FLIGHT", 0),
+        ("far.SKBS_IN_FLIGHT", 1),
+        ("near.DELAY_OUT", about(ZERO_DELAY + 10, 1)),
+        ("near.DELAY_IN", about(ZERO_DELAY + 30, 1)),
+        ("near.BW_OUT_SEND", about(3360, 10)),  # 3500 x (1 - 0.04)
+        ("near.BW_OUT_ACK", about(3500, 10)),
+        ("SEND_WINDOW", 28_000),
+    ),
+    step("R1 == 12", ("ms", 500)),
+    step("!Q.EMPTY", ("ms", 1000), ("Q.TOP.USER", 7), "far.PUSH(Q.TOP);" * 20),
+    step(
+        "TRUE",
+        ("far.SKBS_IN_FLIGHT", 10),  # PUSH ignores CWND
+        ("far.QUEUED", 10),
+        ("far.HAS_WINDOW_FOR(Q.TOP)", False),  # 20 packets fill the receive window
+        ("near.HAS_WINDOW_FOR(Q.TOP)", True),
+    ),
+]
+
+# `near` loses everything for the first 600 ms.
+OUTAGE = [
+    step("TRUE", "near.PUSH(Q.POP());" * 3),
+    step(
+        "near == NULL",
+        ("ms", range(240, 360)),  # a timeout of 40 + 200 ms, perhaps after a tail loss probe
+        ("SUBFLOWS.COUNT", 1),
+        ("RQ.COUNT", 3),
+        ("QU.COUNT", 3),
+        ("RQ.TOP.SEQ == QU.TOP.SEQ", True),
+        ("RQ.GET(2).LENGTH", 700),
+        ("RQ.TOP.USER", 3),
+        ("RQ.TOP.SENT_ON(far)", False),
+        ("Q.COUNT", 0),
+        "far.PUSH(RQ.POP());",
+        ("RQ.COUNT", 2),
+        ("QU.COUNT", 3),
+    ),
+    step("TRUE", ("QU.TOP.SENT_ON_ALL", True), ("RQ.TOP.SENT_ON_ALL", False), "far.PUSH(QU.GET(1));"),
+    step("QU.COUNT == 1", ("RQ.COUNT", 1), ("RQ.TOP.LENGTH", 700)),  # acknowledged data leaves RQ
+    step(
+        "near != NULL",
+        ("ms", range(740, 900)),  # the second timeout's retransmission gets through
+        ("SUBFLOWS.GET(1).ID", 1),
+        ("near.LOSSY", True),
+        ("near.LOST_SKBS", 2),
+        ("near.SKBS_IN_FLIGHT", 2),
+        ("near.SSTHRESH", 5),
+        ("near.CWND", 2),
+    ),
+]
+
+SCRIPTS = {
+    "calm": (CALM, '[[event]]\nat = "500ms"\nregisters = { R1 = 12 }'),
+    "outage": (
+        OUTAGE,
+        '[[event]]\nat = "0s"\nlinks = ["near"]\nloss = "100%"\n[[event]]\nat = "600ms"\nlinks = ["near"]\nloss = "0%"',
+    ),
+}
+
+
+def statement(item, label):
+    if isinstance(item, str):
+        return item
+    if isinstance(item.expected, bool):
+        return f'IF ({item.expression}) {{ PRINT("{label} 1"); }} ELSE {{ PRINT("{label} 0"); }}'
+    return f'IF (({item.expression}) == NULL) {{ PRINT("{label} NULL"); }} PRINT("{label} %u", {item.expression});'
+
+
+def program(steps):
+    lines = [PRELUDE]
+    for number, (condition, items) in enumerate(steps):
+        lines.append(f"IF (R3 == {number} AND ({condition})) {{")
+        lines += [statement(item, f"{number}.{index}") for index, item in enumerate(items)]
+        lines.append(f"SET(R3, {number + 1}); RETURN; }}")
+    return "\n".join(lines)
+
+
+@pytest.fixture(scope="module", params=ENGINES)
+def run(request, tmp_path_factory):
+    """Runs a program once on this engine, with both subflows there from the start. Gives the counters and the log."""
+    done = {}
+
+    def run_once(source, events=""):
+        if source not in done:
+            setup = make_setup(NETWORK + events)
+            setup = replace(setup, paths=tuple(replace(path, join_ns=0) for path in setup.paths))
+            log = tmp_path_factory.mktemp("probe") / "log.jsonl"
+            counters = import_module(request.param).simulate(setup, source, log)
+            done[source] = counters, [json.loads(line) for line in log.read_text().splitlines()]
+        return done[source]
+
+    return run_once
+
+
+@pytest.mark.parametrize("script", SCRIPTS)
+def test_probes_read_what_the_language_defines(run, script):
+    steps, events = SCRIPTS[script]
+    _, log = run(program(steps), events)
+    printed = dict(text.split() for record in log for text in record["prints"])
+    wrong = []
+    for number, (_, items) in enumerate(steps):
+        for index, probe in enumerate(items):
+            if isinstance(probe, str):
+                continue
+            text = printed.get(f"{number}.{index}", "never reached")
+            value = int(text) if text.isdigit() else {"NULL": NULL}.get(text, text)
+            if value not in (probe.expected if isinstance(probe.expected, range) else [probe.expected]):
+                wrong.append(f"step {number}: {probe.expression} is {text}, not {probe.expected}")
+    assert not wrong, "\n".join(wrong)
+
+
+def test_the_log_shows_state_before_a_run_and_registers_after_it(run):
+    source = program(CALM)
+    counters, log = run(source, SCRIPTS["calm"][1])
+    first = log[0]
+    assert first["time_ms"] < 0.1
+    assert [(subflow["path"], subflow["ID"], subflow["USER"]) for subflow in first["subflows"]] == [
+        ("far", 2, 0),
+        ("near", 1, 0),
+    ]
+    assert (first["queues"], first["send_window"]) == ({"Q": 3, "QU": 0, "RQ": 0}, 28_000)
+    assert (first["registers"][:3], len(first["registers"])) == ([11, 1, 1], 6)
+    line = source.splitlines().index("near.PUSH(Q.POP());") + 1
+    assert first["actions"] == [{"action": "push", "line": line, "path": "near", "seq": 0, "length": 1400, "tag": 3}]
+    assert not [warning for warning in counters["warnings"] if not warning.startswith("stalled")]
+
+
+FAULTY = """SCHEDULER faulty;
+SET(R3, R3 + 1);
+IF (R3 == 100) { DROP(Q.POP()); }
+IF (R3 == 101) { SET(R5, R1 - 12); }
+"""
+
+
+def test_a_run_that_only_changes_state_is_made_five_times_and_again_every_10_ms(run):
+    _, log = run(FAULTY)
+    times_ms = [record["time_ms"] for record in log if 100 < record["time_ms"] < 900]
+    gaps_ms = [later - earlier for earlier, later in pairwise(times_ms)]
+    assert [gap > 1 for gap in gaps_ms[:300]] == [False, False, False, False, True] * 60
+    assert all(9.9 < gap < 11.1 for gap in gaps_ms if gap > 1)
+
+
+def test_integers_wrap_and_faults_are_named(run):
+    counters, log = run(FAULTY)
+    assert log[-1]["registers"][4] == 2**32 - 1
+    stalled, *others = counters["warnings"]
+    assert re.match("stalled: sent nothing for (29[89].|3000) ms", stalled)
+    assert others == ["dropped unsent data: 1 packets left Q without a PUSH", "wrapped an integer on line 4"]
+    assert counters["bytes_delivered"] == 0

@@ -206,7 +206,6 @@ CALM = [
         ("near.BW_OUT_ACK", about(3500, 10)),
         ("SEND_WINDOW", 28_000),
     ),
-    step("R1 == 12", ("ms", 500)),
     step("!Q.EMPTY", ("ms", 1000), ("Q.TOP.USER", 7), "far.PUSH(Q.TOP);" * 20),
     step(
         "TRUE",
@@ -215,6 +214,7 @@ CALM = [
         ("far.HAS_WINDOW_FOR(Q.TOP)", False),  # 20 packets fill the receive window
         ("near.HAS_WINDOW_FOR(Q.TOP)", True),
     ),
+    step("R1 == 12", ("ms", 1025)),  # setting a register runs the program
 ]
 
 # `near` loses everything for the first 600 ms.
@@ -250,7 +250,7 @@ OUTAGE = [
 ]
 
 SCRIPTS = {
-    "calm": (CALM, '[[event]]\nat = "500ms"\nregisters = { R1 = 12 }'),
+    "calm": (CALM, '[[event]]\nat = "1025ms"\nregisters = { R1 = 12 }'),
     "outage": (
         OUTAGE,
         '[[event]]\nat = "0s"\nlinks = ["near"]\nloss = "100%"\n[[event]]\nat = "600ms"\nlinks = ["near"]\nloss = "0%"',

@@ -109,7 +109,11 @@ def test_links_treat_each_packet_as_those_of_fast_do(links):
     ("control", "scheduler"), [("reno", "min_rtt"), ("cubic", "linux_default"), ("bbr", "min_rtt")]
 )
 def test_two_paths_fill_with_full_packets(control, scheduler):
-    text = f'congestion_control = "{control}"\n' + path("a", "10Mbit", "5ms") + path("b", "5Mbit", "15ms")
+    text = (
+        f'duration = "10s"\ncongestion_control = "{control}"\n'
+        + path("a", "10Mbit", "5ms")
+        + path("b", "5Mbit", "15ms")
+    )
     counters = run(text, scheduler)
     assert 0.92 < mbps(counters, 10) / (15 * PAYLOAD_SHARE) <= 1
     assert counters["warnings"] == []
@@ -142,7 +146,9 @@ def test_subflows_join_when_the_setup_says_whatever_the_loss(tmp_path):
 
 @pytest.mark.parametrize("buffer", ["receive_buffer", "send_buffer"])
 def test_a_buffer_allows_its_size_each_round_trip(buffer):
-    counters = run(f'{buffer} = "10000B"\nmss = 500\n' + path("a", "100Mbit", "5ms", 'return_delay = "45ms"'))
+    counters = run(
+        f'duration = "10s"\n{buffer} = "10000B"\nmss = 500\n' + path("a", "100Mbit", "5ms", 'return_delay = "45ms"')
+    )
     assert counters["bytes_delivered"] == pytest.approx(10_000 * 10 / 0.05, rel=0.02)
     assert counters["paths"][0]["rtt_ms"] == pytest.approx(50, abs=1)
     assert mean_delay_ms(counters["paths"][0]) == pytest.approx(5, abs=0.5)
@@ -174,9 +180,8 @@ def test_a_backup_path_is_idle_until_the_first_fails_and_again_once_it_is_back(t
 
 
 def test_a_tcp_cross_flow_shares_the_link_while_it_runs():
-    counters = run(
-        path("a", "10Mbit", "10ms", 'jitter = "1ms"') + '[[cross]]\nlinks = ["a"]\nstart = "2s"\nstop = "8s"'
-    )
+    text = 'duration = "10s"\n' + path("a", "10Mbit", "10ms", 'jitter = "1ms"')
+    counters = run(text + '[[cross]]\nlinks = ["a"]\nstart = "2s"\nstop = "8s"')
     [cross] = counters["cross"]
     assert mbps(cross, 6) == pytest.approx(10 * PAYLOAD_SHARE / 2, rel=0.4)
     assert mbps(cross, 10) + mbps(counters, 10) == pytest.approx(10 * PAYLOAD_SHARE, rel=0.03)

@@ -12,7 +12,7 @@ from neatmp._engines.mininet import plan
 from neatmp._errors import InputError
 from neatmp._scenario.setup import LinkChange, Trace
 
-ONE_PATH = '[[path]]\nname = "a"\nrate = "10Mbit"\ndelay = "10ms"\n'
+ONE_PATH = 'duration = "1s"\n[[path]]\nname = "a"\nrate = "10Mbit"\ndelay = "10ms"\n'
 
 
 @pytest.mark.parametrize("name", ["lia", "olia", "balia", "wvegas", "cmpbbr"])

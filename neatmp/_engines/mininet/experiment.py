@@ -219,10 +219,9 @@ def main():
     copy_trace = trace_copier(plan["logging"])
 
     # Links come up within a second. Time 0 is a whole second, so that its place between ticks never varies.
-    handshakes_ns = 6 * plan["round_trip_ns"] + SECOND_NS // 50
-    zero_ns = ((time.monotonic_ns() + handshakes_ns) // SECOND_NS + 3) * SECOND_NS
+    zero_ns = ((time.monotonic_ns() - plan["connect_ns"]) // SECOND_NS + 3) * SECOND_NS
     write("zero_ns", str(zero_ns))
-    testbed(f"zero {zero_ns}\nsleep {-handshakes_ns}")
+    testbed(f"zero {zero_ns}\nsleep {plan['connect_ns']}")
     connection = Flow(hosts, SERVER, plan["command"], protocol=socket.IPPROTO_MPTCP)
     cross = [cross_flow(hosts, number, flow) for number, flow in enumerate(plan["cross"], len(plan["paths"]) + 1)]
     for flow in (connection, *cross):

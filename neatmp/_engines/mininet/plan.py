@@ -118,6 +118,8 @@ def experiment(setup: Setup, source: str, *, logging: bool) -> dict[str, Any]:
     workload = setup.workload
     end_register = workload.end_register if source and workload.end_register is not None else -1
     numbers = [setup.send_buffer_bytes, workload.write_bytes, workload.interval_ns, end_register]
+    # Opening the connection takes two round trips, and so does a join. Linux ignores an endpoint added in between.
+    early_joins_ns = -3 * max(_round_trip_ns(setup, route) for route in routes(setup)) - 10_000_000
     return {
         "source": source and api.renamed(source, "measured"),  # its own name might be one that the kernel keeps
         "logging": logging and bool(source),
@@ -125,9 +127,9 @@ def experiment(setup: Setup, source: str, *, logging: bool) -> dict[str, Any]:
         "congestion_control": setup.congestion_control,
         "send_buffer_bytes": setup.send_buffer_bytes,
         "receive_buffer_bytes": setup.receive_buffer_bytes,
-        "round_trip_ns": max(_round_trip_ns(setup, route) for route in routes(setup)),
+        "connect_ns": 2 * early_joins_ns,
         "command": f"workload {{}} {setup.mss} " + " ".join(map(str, (*numbers, *(workload.tags if source else ())))),
-        "paths": list(_paths(setup)),
+        "paths": list(_paths(setup, early_joins_ns)),
         "cross": [_cross_flow(setup, flow) for flow in setup.cross],
         "register_changes": [
             [change.at_ns, change.index, change.value]
@@ -137,9 +139,8 @@ def experiment(setup: Setup, source: str, *, logging: bool) -> dict[str, Any]:
     }
 
 
-def _paths(setup: Setup) -> Iterator[dict[str, Any]]:
+def _paths(setup: Setup, begin_ns: int) -> Iterator[dict[str, Any]]:
     """A join takes two round trips. Joins begin in path order, which makes each subflow's ID its path's number."""
-    begin_ns = -(2**62)
     for path in setup.paths:
         if path.join_ns:
             begin_ns = max(begin_ns, path.join_ns - 2 * _round_trip_ns(setup, path.links))

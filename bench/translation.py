@@ -83,8 +83,8 @@ def print_cost(options: argparse.Namespace) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--genomes", type=int, default=100, help="per row")
-    parser.add_argument("--decisions", type=int, default=200, help="consecutive states per genome")
+    parser.add_argument("--genomes", type=int, default=60, help="per row")
+    parser.add_argument("--decisions", type=int, default=150, help="consecutive states per genome")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--scenarios", nargs="+", default=["ddumbbell_1", "ddumbbell_3", "simple_2_flow_deep"])
     parser.add_argument("--schedulers", nargs="+", default=["min_rtt", "min_rtt_50"])

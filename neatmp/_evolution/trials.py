@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from neatmp._engines import Runner
+from neatmp._errors import InputError
 from neatmp._evolution.console import Console
 from neatmp._evolution.fitness import Outcome, Runs, best_of, choose_references
 from neatmp._evolution.plan import Plan
@@ -65,19 +66,11 @@ class Trials:
         references: Sequence[int] | None,
     ) -> Trial:
         plan = self._plan
-        with self._console.bar(f"{name} scenarios in {engine}", count_runs(cases, programs, seeds), 0) as bar:
-            comparison = compare(
-                self._runner,
-                engine,
-                cases,
-                programs,
-                seeds,
-                baseline=1 + self._state.best_member,
-                requirements=plan.goal.requirements,
-                floor=plan.goal.floor,
-                command=self._command,
-                on_done=lambda _: bar.advance(),
-            )
+        try:
+            comparison = self._compare(name, engine, cases, programs, seeds, alone=True)
+        except InputError as error:  # evolution never showed a user's objective a result with a single path
+            comparison = self._compare(name, engine, cases, programs, seeds, alone=False)
+            self._console.warn(f"the table leaves out the paths used alone, which the objective cannot score: {error}")
         goal = replace(plan.goal, cases=cases)
         runs = [_runs(comparison, column) for column in range(len(programs))]
         candidates = [runs[1 + plan.rivals.index(program)] for program in plan.reference_candidates]
@@ -108,6 +101,24 @@ class Trials:
             misses=misses,
             verdict=verdict,
         )
+
+    def _compare(
+        self, name: str, engine: str, cases: Sequence[Case], programs: Sequence[Program], seeds: range, alone: bool
+    ) -> Comparison:
+        with self._console.bar(f"{name} scenarios in {engine}", count_runs(cases, programs, seeds, alone), 0) as bar:
+            return compare(
+                self._runner,
+                engine,
+                cases,
+                programs,
+                seeds,
+                baseline=1 + self._state.best_member,
+                requirements=self._plan.goal.requirements,
+                floor=self._plan.goal.floor,
+                alone=alone,
+                command=self._command,
+                on_done=lambda _: bar.advance(),
+            )
 
 
 def judge(member: str, ratio: float, by_scenario: Sequence[Interval]) -> str:

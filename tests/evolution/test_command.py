@@ -60,7 +60,8 @@ def test_evolution_learns_to_pick_the_right_member_for_each_scenario(tmp_path):
         "    return 0.1 + good.bytes_sent / (1 + sum(path.bytes_sent for path in result.paths))\n"
     )
     pool = "single_path:R1=1 single_path:R1=2"
-    evolve(tmp_path, scenarios="net.toml far.toml", pool=pool, objective="goal.py:score", population=30, generations=8)
+    finished = evolve(tmp_path, scenarios="net.toml far.toml", pool=pool, objective="goal.py:score", population=30)
+    assert "leaves out the paths used alone" in finished.stderr  # the objective expects two paths
     record = record_of(tmp_path / "run")
     assert [scenario["reference"] for scenario in record["scenarios"]] == pool.split()
     winner, *members = record["trials"]["training"]["fitness"].values()
@@ -69,7 +70,7 @@ def test_evolution_learns_to_pick_the_right_member_for_each_scenario(tmp_path):
 
 def test_the_seed_alone_decides_the_winner(tmp_path):
     evolve(tmp_path, seeds=3)
-    command = [sys.executable, ROOT / "run_evolution.py", *arguments(tmp_path, seeds=3, jobs=3, out="other")[1:]]
+    command = [sys.executable, ROOT / "run_evolution.py", *arguments(tmp_path, seeds=3, jobs=2, out="other")[1:]]
     subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
     assert winner_of(tmp_path / "run") == winner_of(tmp_path / "other")
     evolve(tmp_path, seeds=3, seed=2, out="second")

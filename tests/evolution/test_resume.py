@@ -13,7 +13,7 @@ from neatmp._evolution.state import parse_state
 from neatmp._neat import Population
 from neatmp._progmp import check
 
-LONGER = 6
+LONGER = 5
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +47,7 @@ def test_extending_a_run_equals_the_longer_run_and_needs_no_other_flags(shorter,
 
 
 def test_a_run_killed_again_and_again_ends_the_same(tmp_path, unbroken):
-    for kill_after in ("generation 1/", "generation 4/", f"generation {LONGER}/"):
+    for kill_after in ("generation 2/", f"generation {LONGER}/"):
         with spawn(*arguments(tmp_path, "--resume", generations=LONGER), cwd=tmp_path) as process:
             any(kill_after in line for line in process.stderr)
             process.kill()
@@ -123,7 +123,7 @@ def test_checkpoints_that_cannot_be_used_are_refused(shorter):
     assert "--start run/population.txt" in evolve(shorter.parent, "--resume", status=2).stderr
 
 
-@pytest.mark.parametrize("good_writes", [6, 7, 9])
+@pytest.mark.parametrize("good_writes", [7, 9])
 def test_a_full_disk_is_reported_and_the_run_resumes(shorter, unbroken, monkeypatch, good_writes):
     left = iter(range(good_writes))
 

@@ -163,7 +163,7 @@ def test_a_stagnant_species_dies_out_and_an_improving_one_never_does():
 
 def test_stolen_babies_go_from_old_weak_species_to_the_best():
     population = two_species(babies_stolen=5)
-    for own_children in [10] * 5 + [5]:
+    for own_children in [10] * 5 + [10 - 5 + 1]:  # as the second best species, it gets a fifth of them back
         advance_by_species(population, {1: 1, 2: 3})
         assert list(map(weights, population.genomes)).count((1,) * 6) == own_children
 

@@ -1,13 +1,15 @@
 """Small evolutions, and made-up runs."""
 
 import json
+from contextlib import nullcontext
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 from support.cli import TWO_PATHS, made_up_result, neatmp
 from support.scenario import make_scenario
 
-from neatmp._engines import Samples
+from neatmp._engines import Samples, local, run_job
 from neatmp._evolution.fitness import Goal, Outcome
 from neatmp.eval import Case, load_objective, parse_requirement
 
@@ -24,7 +26,9 @@ def arguments(folder: Path, *more, **flags) -> list[str]:
 
 
 def evolve(folder: Path, *more, status=0, **flags):
-    finished = neatmp(*arguments(folder, *more, **flags), cwd=folder)
+    """The fast engine runs in this process, which saves starting a worker."""
+    with patch.object(local, "LocalRunner", _InProcess) if "engine" not in flags else nullcontext():
+        finished = neatmp(*arguments(folder, *more, **flags), cwd=folder)
     assert finished.status == status, finished.stderr
     return finished
 
@@ -61,3 +65,14 @@ class FormulaRunner:
     def run(self, jobs, on_done=None):
         self.jobs += jobs
         return [made_up_result(seed=job.seed, **self._fields(job)) for job in jobs]
+
+
+class _InProcess:
+    def __init__(self, workers):
+        pass
+
+    def run(self, jobs, on_done=None):
+        return list(map(run_job, jobs))
+
+    def close(self):
+        pass

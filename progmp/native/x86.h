@@ -9,6 +9,7 @@
 enum x86_register { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R12 = 12, R13, R14 };
 
 enum x86_condition {
+  X86_OVERFLOW,
   X86_CARRY = 2,
   X86_BELOW = 2,
   X86_NOT_BELOW,

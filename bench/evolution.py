@@ -75,7 +75,7 @@ class Evolution:
 @contextmanager
 def evolution(**flags: Any) -> Iterator[Evolution]:
     with tempfile.TemporaryDirectory() as folder, open_runner() as plain:
-        plan, runner = make_plan(load_settings(None, flags), Path(folder), CONSOLE), MeteredRunner(plain)
+        plan, runner = make_plan(load_settings(None, flags), Path(folder), warn), MeteredRunner(plain)
         yield Evolution(plan, runner, begin(plan, runner, CONSOLE))
 
 

@@ -1,7 +1,7 @@
 """A run's settings with every file read and checked, so that bad input is refused before any work starts."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,10 +9,9 @@ from typing import Any
 from neatmp._engines import check_jobs, missing
 from neatmp._errors import InputError
 from neatmp._evolution.blueprint import Blueprint, make_blueprint
-from neatmp._evolution.console import Console
 from neatmp._evolution.fitness import Goal
 from neatmp._evolution.seeds import EFFORTS, Schedule
-from neatmp._evolution.settings import MAX_POPULATION, Config, Settings
+from neatmp._evolution.settings import MAX_POPULATION, Config, Settings, load_settings
 from neatmp._evolution.state import State
 from neatmp._files import locate, shipped
 from neatmp._genome import load_params
@@ -86,7 +85,8 @@ class Plan:
         }
 
 
-def make_plan(settings: Settings, out: Path, console: Console) -> Plan:
+def make_plan(settings: Settings, out: Path, warn: Callable[[str], None], here: bool = True) -> Plan:
+    """Unless `here`, this machine need not have the engines."""
     config = settings.config
     cases, test_cases = _cases(settings, "scenarios", config.scenarios), _cases(settings, "test", config.test)
     with settings.blaming("require"):
@@ -97,14 +97,14 @@ def make_plan(settings: Settings, out: Path, console: Console) -> Plan:
         candidates = [load_scheduler(spec, settings.base("reference")) for spec in config.reference]
         check_jobs("fast", [], candidates, here=False)
     candidates = candidates or list(blueprint.pool) or [_shipped_min_rtt()]
-    screening_engine, final_engine, test_engine = _engines(config, console)
+    screening_engine, final_engine, test_engine = _engines(config, warn)
     batch = min(config.batch or len(cases), len(cases))
     plan = Plan(
         settings=settings,
         goal=Goal(cases, config.floor, requirements, config.worst_share, floor_across=batch < len(cases)),
         test_cases=test_cases,
         blueprint=blueprint,
-        params=_params(settings, console),
+        params=_params(settings, warn),
         reference_candidates=candidates,
         rivals=list(dict.fromkeys([*blueprint.pool, *candidates])),
         schedule=Schedule(
@@ -121,10 +121,17 @@ def make_plan(settings: Settings, out: Path, console: Console) -> Plan:
         test_engine=test_engine,
     )
     _check_first_generation(plan)
-    _check_engines(plan)
+    _check_engines(plan, here and config.dask is None)
     for warning in _warnings(cases, test_cases):
-        console.warn(warning)
+        warn(warning)
     return plan
+
+
+def check_config(spec: str | Path) -> list[str]:
+    """Read a config and all that it names, and run nothing. Returns the warnings."""
+    warnings: list[str] = []
+    make_plan(load_settings(str(spec), {}), Path(), warnings.append, here=False)
+    return warnings
 
 
 def _cases(settings: Settings, key: str, specs: Sequence[str]) -> list[Case]:
@@ -137,12 +144,12 @@ def _cases(settings: Settings, key: str, specs: Sequence[str]) -> list[Case]:
     return list(map(Case, scenarios, objectives))
 
 
-def _params(settings: Settings, console: Console) -> Params:
+def _params(settings: Settings, warn: Callable[[str], None]) -> Params:
     with settings.blaming("params"):
         path = locate("parameter file", settings.config.params, settings.base("params"))
     params = load_params(path)
     if params.ignored:
-        console.warn(f"{path}: these are not neatmp's parameters, and are ignored: {ascii(params.ignored[:10])[1:-1]}")
+        warn(f"{path}: these are not neatmp's parameters, and are ignored: {ascii(params.ignored[:10])[1:-1]}")
     if settings.config.population is not None:
         params = params.replace("pop_size", settings.config.population)
     if params["pop_size"] > MAX_POPULATION:
@@ -155,20 +162,19 @@ def _shipped_min_rtt() -> Program:
     return Program("min_rtt", program.source, program.path)
 
 
-def _engines(config: Config, console: Console) -> tuple[str, str, str]:
+def _engines(config: Config, warn: Callable[[str], None]) -> tuple[str, str, str]:
     """Those that screen, pick the winner and run the test."""
     if config.engine == "ns3":
         return "ns3", "ns3", "ns3"
     reason = None if config.dask else missing("ns3")
     if reason and (config.engine == "hybrid" or config.test):
-        console.warn(f"everything runs on the fast engine: {reason}")
+        warn(f"everything runs on the fast engine: {reason}")
     best = "fast" if reason else "ns3"
     return "fast", best if config.engine == "hybrid" else "fast", best
 
 
-def _check_engines(plan: Plan) -> None:
+def _check_engines(plan: Plan, here: bool) -> None:
     training, test = ([case.scenario for case in cases] for cases in (plan.goal.cases, plan.test_cases))
-    here = plan.config.dask is None
     for engine in (plan.screening_engine, plan.final_engine):
         check_jobs(engine, training, plan.rivals, here)
     if test:

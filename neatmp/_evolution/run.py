@@ -32,7 +32,7 @@ def evolve(config: str | None, flags: Mapping[str, Any], console: Console, comma
         if settings.config.resume and folder.has_checkpoint():
             stack.enter_context(folder.locked())
             state = folder.load()
-            plan = make_plan(settings.over_saved(state.settings), folder.path, console)
+            plan = make_plan(settings.over_saved(state.settings), folder.path, console.warn)
             state = _resumed(state, plan, folder, console)
         else:
             folder.refuse_run()
@@ -40,7 +40,7 @@ def evolve(config: str | None, flags: Mapping[str, Any], console: Console, comma
                 if not settings.choices.keys() - {"out", "resume", "jobs", "dask", "generations"}:
                     raise InputError("there is no run to resume here", "check --out, or start a run", folder.path)
                 console.note(f"{folder.path} has no checkpoint yet, so the run starts from the beginning.")
-            plan = make_plan(settings, folder.path, console)
+            plan = make_plan(settings, folder.path, console.warn)
             stack.enter_context(folder.locked())
             folder.refuse_run()  # one may have come and gone while the inputs were read
         runner = stack.enter_context(open_runner(plan.config.jobs, plan.config.dask))

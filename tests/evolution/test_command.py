@@ -8,6 +8,8 @@ import pytest
 from support.cli import TWO_PATHS, neatmp
 from support.evolution import arguments, evolve, record_of, winner_of
 
+from neatmp._errors import InputError
+from neatmp._evolution import check_config
 from neatmp._evolution.settings import Config, flag_name, load_settings
 from neatmp._files import shipped
 from neatmp._genome import load_genome, load_genomes
@@ -199,6 +201,8 @@ def test_a_configs_fault_is_named_with_its_line(tmp_path, line, message):
     finished = evolve(tmp_path, config="my.toml", status=2)
     assert "my.toml:2: " in finished.stderr
     assert message in finished.stderr
+    with pytest.raises(InputError, match=message):
+        check_config(tmp_path / "my.toml")
 
 
 def test_flags_override_a_version_1_config_whose_paths_start_at_its_folder(tmp_path):

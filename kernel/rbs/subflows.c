@@ -95,6 +95,8 @@ void rbs_subflows_update(struct rbs_connection* connection) {
     seen |= subflow->bit;
     subflow->ssk = context->tcp_sock;
     if (READ_ONCE(context->rbs_timed_out)) reinject_outstanding(&connection->queues, subflow->ssk);
+    /* An ACK that carries an address in place of a data ACK goes unnoticed. */
+    if (rbs_subflow_idle(subflow)) WRITE_ONCE(context->rbs_potentially_failed, false);
     subflow->usable = !READ_ONCE(context->rbs_potentially_failed);
     if (subflow->usable) env->subflows[env->subflow_count++] = &subflow->view;
   }

@@ -32,14 +32,16 @@ def transfer(name, fault, path):
             phases["during"] = measure(network, stream, 1)
             end(network, path)
             time.sleep(4)  # the retransmission timer has backed off
-        phases["after"] = measure(network, stream, 2)
+        phases["after"] = measure(network, stream, 3)
         stream.stop()
     return phases
 
 
-def transfers(source):
+def transfers(source, with_faults):
     """Runs every case at once. Raises if a stream arrives damaged, or not at all."""
     with control.program(source) as name:
-        cases = {"loss": (None, None)} | {f"{fault} {path}": (fault, path) for fault in FAULTS for path in PATHS}
+        cases = {"loss": (None, None)}
+        if with_faults:
+            cases |= {f"{fault} {path}": (fault, path) for fault in FAULTS for path in PATHS}
         tasks = {label: Task(transfer, name, *case) for label, case in cases.items()}
         return {"cases": {label: task.result() for label, task in tasks.items()}, "counters": control.counters(name)}

@@ -4,6 +4,7 @@ import socket
 import struct
 import time
 from itertools import pairwise
+from pathlib import Path
 
 from inside import control
 from inside.control import counters, error_of, expect, program, set_register, traced, use
@@ -152,6 +153,21 @@ def check_a_lost_window_update_is_recovered():
         network.server.batch("tc", [f"qdisc delete dev path{path} root" for path in (1, 2)])
         receive(server, 150_000 - received)
         expect(counters("simple")["longest_stall_ms"] < 1000, True)
+
+
+def check_data_that_a_receiver_short_of_memory_discards_is_sent_again():
+    limits = Path("/proc/sys/net/ipv4/tcp_mem")
+    usual = limits.read_text()
+    with Network(loss="1%") as network, network.connection() as (client, server):
+        client.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 100_000)
+        stream = Stream(client, server, 600_000)
+        time.sleep(0.5)
+        limits.write_text("1 1 1")
+        time.sleep(2)
+        limits.write_text(usual)
+        stream.verify()
+        found = network.server.counter("RcvPruned"), network.client.counter("MPTCPRetrans")
+        assert min(found) > 0, found
 
 
 def check_close_delivers_what_is_still_queued():

@@ -30,11 +30,13 @@ template struct Expose<Key<1>, &ns3::TcpTxItem::m_lost>;
 template struct Expose<Key<2>, &ns3::TcpTxBuffer::m_lostOut>;
 template struct Expose<Key<3>, &ns3::TcpTxBuffer::m_retrans>;
 template struct Expose<Key<4>, &ns3::TcpLinuxReno::m_cWndCnt>;
+template struct Expose<Key<5>, &ns3::TcpTxItem::m_lastSent>;
 
 inline constexpr auto kSequence = pointer_to(Key<0>{});
 inline constexpr auto kIsLost = pointer_to(Key<1>{});
 inline constexpr auto kLostCount = pointer_to(Key<2>{});
 inline constexpr auto kRetransmittedCount = pointer_to(Key<3>{});
 inline constexpr auto kRenoCredit = pointer_to(Key<4>{});
+inline constexpr auto kLastSent = pointer_to(Key<5>{});
 
 }  // namespace ns3mptcp::members

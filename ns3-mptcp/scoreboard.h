@@ -92,8 +92,15 @@ class Scoreboard : public ns3::TcpRateLinux {
     }
   }
 
-  // A tail loss probe does not count as a second packet in flight.
-  void discount_probe() { mark(*segments_[sent_ - 1].item, false); }
+  // Books a segment's retransmission. That of a tail loss probe does not count as a second packet in flight.
+  ns3::Ptr<ns3::Packet> resend(std::uint64_t segment) {
+    ns3::TcpTxItem& item = *segments_[segment].item;
+    item.*members::kLastSent = ns3::Simulator::Now();
+    item.m_retrans = item.*members::kIsLost;
+    if (item.m_retrans) ++((*buffer_).*members::kRetransmittedCount);
+    SkbSent(&item, false);
+    return item.GetPacketCopy();
+  }
 
   void SkbSent(ns3::TcpTxItem* item, bool /*nothing_in_flight*/) override {
     TcpRateLinux::SkbSent(item, packets_out() == 0);

@@ -1,6 +1,8 @@
 #include "ns3-mptcp/sender.h"
 
+#include <ns3/ipv4-end-point.h>
 #include <ns3/tcp-header.h>
+#include <ns3/tcp-l4-protocol.h>
 
 #include <algorithm>
 
@@ -126,9 +128,27 @@ std::uint32_t Sender::SendDataPacket(ns3::SequenceNumber32 sequence, std::uint32
     paced_until_ = time + static_cast<Nanoseconds>(std::min<double>(gap_ns, kEpoch));
   }
 
-  size = TcpSocketBase::SendDataPacket(sequence, size, with_ack);
-  if (bulk_ && !again) scoreboard_->append(outgoing_.mapping);
+  if (again) {
+    retransmit(sequence);
+  } else {
+    TcpSocketBase::SendDataPacket(sequence, size, with_ack);
+    if (bulk_) scoreboard_->append(outgoing_.mapping);
+  }
   return size;
+}
+
+// ns-3 takes time quadratic in the window to find a sent segment: at each step, an assert compares two whole lists.
+void Sender::retransmit(const ns3::SequenceNumber32& sequence) {
+  ns3::TcpHeader header;
+  header.SetFlags(ns3::TcpHeader::ACK);
+  header.SetSequenceNumber(sequence);
+  header.SetAckNumber(m_tcb->m_rxBuffer->NextRxSequence());
+  header.SetSourcePort(m_endPoint->GetLocalPort());
+  header.SetDestinationPort(m_endPoint->GetPeerPort());
+  header.SetWindowSize(AdvertisedWindowSize(true));
+  m_tcp->SendPacket(scoreboard_->resend(segment_at(sequence)), header, m_endPoint->GetLocalAddress(),
+                    m_endPoint->GetPeerAddress());
+  if (state() == Tcb::CA_RECOVERY) m_recoveryOps->UpdateBytesSent(1);
 }
 
 void Sender::after_sending(std::uint64_t sent_before) {
@@ -321,7 +341,6 @@ void Sender::send_probe() {
   if (probe_end_ != 0 || state() != Tcb::CA_OPEN) return wait_for(Wait::kTimeout, timeout_of_head());
   probe_retransmitted_ = !has_new_data();
   SendDataPacket(m_tcb->m_highTxMark.Get() - (probe_retransmitted_ ? 1 : 0), 1, true);
-  if (probe_retransmitted_) scoreboard_->discount_probe();
   probe_end_ = scoreboard_->sent();
   wait_for(Wait::kTimeout, now() + rto());
 }

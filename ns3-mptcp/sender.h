@@ -59,6 +59,7 @@ class Sender : public ns3::TcpSocketBase, public mptcp::Subflow {
   [[nodiscard]] bool has_new_data() const;
   [[nodiscard]] bool has_room() const { return BytesInFlight() < m_tcb->m_cWnd; }
   void transmit();
+  void retransmit(const ns3::SequenceNumber32& sequence);
   void after_sending(std::uint64_t sent_before);
   void notice_app_limit();
 

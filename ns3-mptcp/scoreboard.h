@@ -17,6 +17,7 @@ namespace ns3mptcp {
 
 // The SYN has sequence number 0.
 inline std::uint64_t segment_at(const ns3::SequenceNumber32& sequence) { return sequence.GetValue() - 1; }
+inline ns3::SequenceNumber32 sequence_of(std::uint64_t segment) { return ns3::SequenceNumber32(segment + 1); }
 
 class Scoreboard : public ns3::TcpRateLinux {
  public:
@@ -48,6 +49,17 @@ class Scoreboard : public ns3::TcpRateLinux {
   [[nodiscard]] bool has_retransmission_due() const { return buffer_->GetLost() > buffer_->GetRetransmitsCount(); }
   [[nodiscard]] Nanoseconds head_sent_at() const { return segments_[segments_.first()].sent_at; }
 
+  // The first segment that is lost and not yet resent. There must be one.
+  std::uint64_t first_due() {
+    const auto is_due = [](const ns3::TcpTxItem& item) { return item.*members::kIsLost && !item.m_retrans; };
+    none_due_before_ = std::max(none_due_before_, segments_.first());
+    while (!is_due(*segments_[none_due_before_].item)) ++none_due_before_;
+    return none_due_before_;
+  }
+
+  // ns-3 has marked everything lost.
+  void note_timeout() { none_due_before_ = 0; }
+
   void set_min_rtt(Nanoseconds min_rtt) { min_rtt_ = min_rtt; }
 
   // Once for each ACK.
@@ -55,8 +67,8 @@ class Scoreboard : public ns3::TcpRateLinux {
 
   // Once for each ACK. ns-3 would carry the sample over to the next one, and then overestimate the rate.
   void take_rate_sample(mptcp::Ack& ack) {
-    auto& sample = const_cast<TcpRateSample&>(
-        GenerateSample(ack.acked_segments, ack.lost_segments, false, ack.prior_in_flight_segments, span(min_rtt_)));
+    GenerateSample(ack.acked_segments, ack.lost_segments, false, ack.prior_in_flight_segments, span(min_rtt_));
+    TcpRateSample& sample = this->*members::kRateSample;
     ack.interval = sample.m_interval.IsZero() ? -1 : sample.m_interval.GetTimeStep();
     ack.prior_delivered_segments = sample.m_priorDelivered;
     ack.app_limited = sample.m_isAppLimited;
@@ -78,6 +90,7 @@ class Scoreboard : public ns3::TcpRateLinux {
         }
         if (!(segment->item->*members::kIsLost) || segment->item->m_retrans) ++losses.segments;
         mark(*segment->item, true);
+        none_due_before_ = std::min(none_due_before_, transmission.segment);
       }
       if (losses.look_again_at == kNever) ++settled;
     }
@@ -116,8 +129,11 @@ class Scoreboard : public ns3::TcpRateLinux {
 
   // ns-3 calls this when a segment is SACKed, and again when it is acknowledged.
   void SkbDelivered(ns3::TcpTxItem* item) override {
-    TcpRateLinux::SkbDelivered(item);
     Segment& segment = segments_[segment_at(item->*members::kSequence)];
+    // The sample is that of the segment sent last. Of a burst, ns-3 would take the first.
+    if (!segment.delivered && segment.transmission > newest_delivered_)
+      (this->*members::kRateSample).m_priorDelivered = 0;
+    TcpRateLinux::SkbDelivered(item);
     if (segment.delivered) {
       timing_.acked_retransmission = timing_.acked_retransmission || segment.retransmitted;
       return segments_.pop();
@@ -177,6 +193,7 @@ class Scoreboard : public ns3::TcpRateLinux {
   ns3::Ptr<ns3::TcpTxBuffer> buffer_;
   mptcp::Ring<Segment> segments_;  // unacknowledged and unsent
   std::uint64_t sent_ = 0;
+  std::uint64_t none_due_before_ = 0;
   Timing timing_;
 
   std::deque<Transmission> transmissions_;  // oldest first

@@ -31,7 +31,6 @@ void Sender::connect(const ns3::Address& address) {
   SetInitialCwnd(mptcp::kInitialWindowSegments);
   SetInitialSSThresh(mptcp::kInfiniteSsthresh);
   SetSndBufSize(kUnlimited);
-  SetTcpNoDelay(true);
   SetRetxThresh(kUnlimited);   // RACK finds the losses
   SetDataRetries(kUnlimited);  // no outage closes a flow
   SetConnTimeout(span(kEpoch));
@@ -99,71 +98,59 @@ bool Sender::has_new_data() const {
   return scoreboard_->unsent() != 0 && scoreboard_->packets_out() < m_rWnd && (!bulk_ || now() < bulk_stop_);
 }
 
-// Closed unless something is due, or ns-3 would fill the window in recovery with segments that are not lost.
-std::uint32_t Sender::AvailableWindow() const {
-  const bool due = has_room() && (has_new_data() || scoreboard_->has_retransmission_due());
-  return due && now() >= paced_until_ ? 1 : 0;
-}
-
 void Sender::transmit() {
+  const Nanoseconds time = now();
   const std::uint64_t sent_before = scoreboard_->sent();
-  SendPendingData(true);
-  after_sending(sent_before);
-}
-
-std::uint32_t Sender::SendDataPacket(ns3::SequenceNumber32 sequence, std::uint32_t size, bool with_ack) {
-  const Nanoseconds time = now();
-  const std::uint64_t segment = segment_at(sequence);
-  outgoing_ = {.segment = segment, .mapping = scoreboard_->mapping(segment), .sent_at = time};
-  counters_.bytes_sent += outgoing_.mapping.length;
-
-  const bool again = segment < scoreboard_->sent();
-  if (again) ++counters_.retransmissions;
-  if (again && in_recovery_or_loss()) first_retransmission_at_ = std::min(first_retransmission_at_, time);
-  if (segment == scoreboard_->acked() && wait_ != Wait::kReordering) wait_for(Wait::kTimeout, time + rto());
-
-  const double rate_bps = signals_.window.pacing_rate_bps;
-  if (rate_bps > 0 && segment + 1 >= mptcp::kInitialWindowSegments) {
-    const double gap_ns = 8.0 * outgoing_.mapping.length * kSecond / rate_bps;
-    paced_until_ = time + static_cast<Nanoseconds>(std::min<double>(gap_ns, kEpoch));
+  while (has_room() && (scoreboard_->has_retransmission_due() || has_new_data())) {
+    if (paced_until_ > time) {
+      pacing_alarm_.set(paced_until_);
+      break;
+    }
+    if (BytesInFlight() == 0) m_congestionControl->CwndEvent(m_tcb, Tcb::CA_EVENT_TX_START);
+    send_segment(scoreboard_->has_retransmission_due() ? scoreboard_->first_due() : scoreboard_->sent());
   }
 
-  if (again) {
-    retransmit(sequence);
-  } else {
-    TcpSocketBase::SendDataPacket(sequence, size, with_ack);
-    if (bulk_) scoreboard_->append(outgoing_.mapping);
-  }
-  return size;
-}
-
-// ns-3 takes time quadratic in the window to find a sent segment: at each step, an assert compares two whole lists.
-void Sender::retransmit(const ns3::SequenceNumber32& sequence) {
-  ns3::TcpHeader header;
-  header.SetFlags(ns3::TcpHeader::ACK);
-  header.SetSequenceNumber(sequence);
-  header.SetAckNumber(m_tcb->m_rxBuffer->NextRxSequence());
-  header.SetSourcePort(m_endPoint->GetLocalPort());
-  header.SetDestinationPort(m_endPoint->GetPeerPort());
-  header.SetWindowSize(AdvertisedWindowSize(true));
-  m_tcp->SendPacket(scoreboard_->resend(segment_at(sequence)), header, m_endPoint->GetLocalAddress(),
-                    m_endPoint->GetPeerAddress());
-  if (state() == Tcb::CA_RECOVERY) m_recoveryOps->UpdateBytesSent(1);
-}
-
-void Sender::after_sending(std::uint64_t sent_before) {
-  const Nanoseconds time = now();
   const bool sent_new_data = scoreboard_->sent() != sent_before;
   const bool full = !has_room();
   if (sent_new_data || (full && has_new_data())) usage_.record(scoreboard_->acked(), scoreboard_->sent(), full);
   if (sent_new_data && !plan_probe(timeout_of_head()) && wait_ == Wait::kProbe) {
     wait_for(Wait::kTimeout, timeout_of_head());
   }
-  if (paced_until_ > time && !full && (has_new_data() || scoreboard_->has_retransmission_due())) {
-    pacing_alarm_.set(paced_until_);
-  }
   signals_.copy_from(*m_tcb);
   last_event_at_ = time;
+}
+
+void Sender::send_segment(std::uint64_t segment) {
+  const Nanoseconds time = now();
+  outgoing_ = {.segment = segment, .mapping = scoreboard_->mapping(segment), .sent_at = time};
+  counters_.bytes_sent += outgoing_.mapping.length;
+  if (segment == scoreboard_->acked() && wait_ != Wait::kReordering) wait_for(Wait::kTimeout, time + rto());
+
+  const double rate_bps = signals_.window.pacing_rate_bps;
+  if (rate_bps > 0 && scoreboard_->sent() + 1 >= mptcp::kInitialWindowSegments) {
+    const double gap_ns = 8.0 * outgoing_.mapping.length * kSecond / rate_bps;
+    paced_until_ = time + static_cast<Nanoseconds>(std::min<double>(gap_ns, kEpoch));
+  }
+
+  if (segment < scoreboard_->sent()) return retransmit(segment);
+  SendDataPacket(sequence_of(segment), 1, true);
+  if (bulk_) scoreboard_->append(outgoing_.mapping);
+}
+
+// ns-3 takes time quadratic in the window to find a sent segment: at each step, an assert compares two whole lists.
+void Sender::retransmit(std::uint64_t segment) {
+  ++counters_.retransmissions;
+  if (in_recovery_or_loss()) first_retransmission_at_ = std::min(first_retransmission_at_, now());
+
+  ns3::TcpHeader header;
+  header.SetFlags(ns3::TcpHeader::ACK);
+  header.SetSequenceNumber(sequence_of(segment));
+  header.SetAckNumber(m_tcb->m_rxBuffer->NextRxSequence());
+  header.SetSourcePort(m_endPoint->GetLocalPort());
+  header.SetDestinationPort(m_endPoint->GetPeerPort());
+  header.SetWindowSize(AdvertisedWindowSize(true));
+  m_tcp->SendPacket(scoreboard_->resend(segment), header, m_endPoint->GetLocalAddress(), m_endPoint->GetPeerAddress());
+  if (state() == Tcb::CA_RECOVERY) m_recoveryOps->UpdateBytesSent(1);
 }
 
 // A scheduler refills the window just after each ACK, so only room that has lasted a while shows a lack of data.
@@ -174,13 +161,11 @@ void Sender::notice_app_limit() {
   signals_.app_limited = m_rateOps->GetConnectionRate().m_appLimited != 0;
 }
 
-// ns-3 updates the scoreboard, calls ProcessAck, and sends what the window then allows.
 void Sender::ReceivedAck(ns3::Ptr<ns3::Packet> packet, const ns3::TcpHeader& header) {
   notice_app_limit();
   signals_.ack = {.now = now(), .prior_in_flight_segments = BytesInFlight()};
-  const std::uint64_t sent_before = scoreboard_->sent();
-  TcpSocketBase::ReceivedAck(packet, header);
-  after_sending(sent_before);
+  TcpSocketBase::ReceivedAck(packet, header);  // updates the scoreboard, and calls ProcessAck
+  transmit();
   counters_.rtt_sum_ns += static_cast<double>(rtt_.smoothed());
   ++counters_.rtt_samples;
 }
@@ -340,7 +325,7 @@ void Sender::on_loss_alarm() {
 void Sender::send_probe() {
   if (probe_end_ != 0 || state() != Tcb::CA_OPEN) return wait_for(Wait::kTimeout, timeout_of_head());
   probe_retransmitted_ = !has_new_data();
-  SendDataPacket(m_tcb->m_highTxMark.Get() - (probe_retransmitted_ ? 1 : 0), 1, true);
+  send_segment(scoreboard_->sent() - (probe_retransmitted_ ? 1 : 0));
   probe_end_ = scoreboard_->sent();
   wait_for(Wait::kTimeout, now() + rto());
 }
@@ -360,8 +345,8 @@ void Sender::time_out() {
   if (!signals_.already_reduced) remember_window();
   timed_out_without_progress_ = true;
   probe_end_ = 0;
-  paced_until_ = kNever;  // ns-3 aborts if it sends two segments here, which a congestion control could ask for
-  TcpSocketBase::ReTxTimeout();
+  ReTxTimeout();
+  scoreboard_->note_timeout();
   paced_until_ = 0;
   signals_.already_reduced = false;
   transmit();

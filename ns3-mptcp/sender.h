@@ -52,15 +52,15 @@ class Sender : public ns3::TcpSocketBase, public mptcp::Subflow {
                   const ns3::SequenceNumber32& old_head, bool has_data) override;
   void EstimateRtt(const ns3::TcpHeader& header) override;
   void UpdateRttHistory(const ns3::SequenceNumber32& /*sequence*/, std::uint32_t /*size*/, bool /*again*/) override {}
-  std::uint32_t AvailableWindow() const override;
-  std::uint32_t SendDataPacket(ns3::SequenceNumber32 sequence, std::uint32_t size, bool with_ack) override;
+  // Keeps ns-3's send loop idle. It would resend segments that are not lost, and skip lost ones past the last SACK.
+  std::uint32_t AvailableWindow() const override { return 0; }
 
   // Sending.
   [[nodiscard]] bool has_new_data() const;
   [[nodiscard]] bool has_room() const { return BytesInFlight() < m_tcb->m_cWnd; }
   void transmit();
-  void retransmit(const ns3::SequenceNumber32& sequence);
-  void after_sending(std::uint64_t sent_before);
+  void send_segment(std::uint64_t segment);
+  void retransmit(std::uint64_t segment);
   void notice_app_limit();
 
   // ACKs.

@@ -8,11 +8,13 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from support.physics import mbps, mean_delay_ms, path, run, table
+from support.physics import mbps, mean_delay_ms, path, run, setup_of, table
 
 pytestmark = pytest.mark.ns3
 
 LOSSY = path("a", "4Mbit", loss="2%", jitter="2ms"), path("b", "2Mbit", "20ms", loss="1%"), table("cross", links=["a"])
+
+CONGESTION_CONTROLS = ["reno", "cubic", "bbr", "lia", "olia", "balia", "wvegas", "cmpbbr"]
 
 UNRULY = {
     "ignores_cwnd": "SCHEDULER s; SUBFLOWS.GET(RANDOM % SUBFLOWS.COUNT).PUSH(Q.POP());",
@@ -62,11 +64,9 @@ def heap_bytes():
 
 
 def test_runs_do_not_leak():
-    from support.physics import setup_of
-
     from neatmp._ns3 import simulate
 
-    setup = setup_of(0.2, 'congestion_control = "reno"', 'send_buffer = "64kB"', *LOSSY)
+    setup = setup_of(0.2, 'send_buffer = "64kB"', *LOSSY)
     sizes = []
     for _ in range(60):
         simulate(setup, UNRULY["ignores_cwnd"], None)
@@ -77,6 +77,7 @@ def test_runs_do_not_leak():
 def rough_scenario(draw):
     names = [f"p{index}" for index in range(draw.choice([1, 2, 3, 8]))]
     parts = [
+        f'congestion_control = "{draw.choice(CONGESTION_CONTROLS)}"',
         f"mss = {draw.choice([536, 1400, 1400, 8000])}",
         f'receive_buffer = "{draw.choice([16, 64, 4000])}kB"',
         f'send_buffer = "{draw.choice([16, 64, 400])}kB"',
@@ -114,9 +115,10 @@ def test_no_scheduler_or_network_breaks_its_tcp(scheduler):
     assert delivered > 0
 
 
-def test_it_agrees_with_the_fast_engine():
+@pytest.mark.parametrize("control", ["reno", "cubic", "bbr", "olia"])
+def test_it_agrees_with_the_fast_engine(control):
     def means(engine):
-        runs = [run(engine, 4, *LOSSY, seed=seed) for seed in range(1, 7)]
+        runs = [run(engine, 4, f'congestion_control = "{control}"', *LOSSY, seed=seed) for seed in range(1, 7)]
         return [
             sum(mbps(counters, 4) for counters in runs),
             sum(mbps(counters["cross"][0], 4) for counters in runs),

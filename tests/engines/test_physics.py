@@ -208,6 +208,15 @@ def test_a_tail_loss_is_repaired_by_a_probe(engine):
     assert several["latency_ms"][0] == pytest.approx(22 + 43 + 21 + 32, abs=12)
 
 
+def test_losses_past_the_last_sack_are_resent_without_a_timeout(engine):
+    # Of ten packets the third and the last three are lost. The third's retransmission is what reveals the others.
+    edges = [("3ms", "100%"), ("4ms", "0%"), ("9ms", "100%"), ("13ms", "0%")]
+    events = [table("event", at=at, links=["a"], loss=loss) for at, loss in edges]
+    counters = run(engine, 1, path("a", delay="10ms"), *events, one_object(10 * MSS))
+    assert counters["paths"][0]["retransmissions"] == 4
+    assert counters["latency_ms"][0] < 90
+
+
 def test_timeouts_start_at_rtt_plus_200_ms_and_double(engine, tmp_path):
     outage = table("event", at="0s", links=["a"], loss="100%")
     run(engine, 5, path("a", delay="10ms"), outage, one_object(MSS), log=tmp_path / "log")

@@ -18,8 +18,7 @@ using Tcb = ns3::TcpSocketState;
 // What a sender tells its congestion control beyond the arguments of ns-3's hooks.
 struct Signals {
   mptcp::Window window;
-  mptcp::Ack ack;  // the one being processed
-  bool app_limited = false;
+  mptcp::Ack ack;                // the one being processed
   bool already_reduced = false;  // this timeout belongs to a loss that has lowered ssthresh before
 
   void copy_from(const Tcb& tcb) {
@@ -86,7 +85,7 @@ class CongestionAdapter : public ns3::TcpCongestionOps {
   }
 
   void CwndEvent(ns3::Ptr<Tcb> tcb, const Tcb::TcpCAEvent_t event) override {
-    if (event == Tcb::CA_EVENT_TX_START) run(*tcb, [&] { algorithm_.on_restart(now(), signals_.app_limited); });
+    if (event == Tcb::CA_EVENT_TX_START) run(*tcb, [&] { algorithm_.on_restart(now(), false); });
   }
 
  private:

@@ -71,7 +71,6 @@ class Scoreboard : public ns3::TcpRateLinux {
     TcpRateSample& sample = this->*members::kRateSample;
     ack.interval = sample.m_interval.IsZero() ? -1 : sample.m_interval.GetTimeStep();
     ack.prior_delivered_segments = sample.m_priorDelivered;
-    ack.app_limited = sample.m_isAppLimited;
     sample.m_priorDelivered = 0;
     sample.m_priorTime = ns3::Time();
   }

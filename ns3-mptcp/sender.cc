@@ -52,7 +52,7 @@ void Sender::start(mptcp::CongestionControl* algorithm) {
   m_rto = span(rtt_.timeout());
   // loss_alarm_ decides when a timeout is due. ns-3 would start a timer of its own unless one is pending.
   m_retxEvent = ns3::Simulator::Schedule(span(kNever), [] {});
-  last_event_at_ = outgoing_.sent_at = now();
+  outgoing_.sent_at = now();
   // To a scheduler, the handshake has only just ended.
   ack_.sent_at += now() - connected_at_;
   ack_.echo = now() - min_rtt_;
@@ -86,7 +86,6 @@ void Sender::send_bulk(Nanoseconds stop) {
 }
 
 void Sender::send(Nanoseconds time, mptcp::Mapping mapping) {
-  notice_app_limit();
   if (scoreboard_->packets_out() == 0 && !algorithm_owns_window()) {
     restart_after_idle(*m_tcb, time - outgoing_.sent_at, rto());
   }
@@ -117,7 +116,6 @@ void Sender::transmit() {
     wait_for(Wait::kTimeout, timeout_of_head());
   }
   signals_.copy_from(*m_tcb);
-  last_event_at_ = time;
 }
 
 void Sender::send_segment(std::uint64_t segment) {
@@ -153,16 +151,7 @@ void Sender::retransmit(std::uint64_t segment) {
   if (state() == Tcb::CA_RECOVERY) m_recoveryOps->UpdateBytesSent(1);
 }
 
-// A scheduler refills the window just after each ACK, so only room that has lasted a while shows a lack of data.
-void Sender::notice_app_limit() {
-  if (now() == last_event_at_) return;
-  m_rateOps->CalculateAppLimited(m_tcb->m_cWnd, BytesInFlight(), 1, m_txBuffer->TailSequence(), m_tcb->m_highTxMark,
-                                 m_txBuffer->GetLost(), m_txBuffer->GetRetransmitsCount());
-  signals_.app_limited = m_rateOps->GetConnectionRate().m_appLimited != 0;
-}
-
 void Sender::ReceivedAck(ns3::Ptr<ns3::Packet> packet, const ns3::TcpHeader& header) {
-  notice_app_limit();
   signals_.ack = {.now = now(), .prior_in_flight_segments = BytesInFlight()};
   TcpSocketBase::ReceivedAck(packet, header);  // updates the scoreboard, and calls ProcessAck
   transmit();
@@ -264,7 +253,6 @@ Scoreboard::Losses Sender::detect_losses() {
 void Sender::adjust_window(bool advanced) {
   const mptcp::Ack& ack = signals_.ack;
   scoreboard_->take_rate_sample(signals_.ack);
-  signals_.app_limited = m_rateOps->GetConnectionRate().m_appLimited != 0;
   m_tcb->m_isCwndLimited = usage_.limits_sending(*m_tcb);
   m_congestionControl->PktsAcked(m_tcb, ack.acked_segments, span(rtt_.smoothed()));
   if (algorithm_owns_window()) return;

@@ -61,7 +61,6 @@ class Sender : public ns3::TcpSocketBase, public mptcp::Subflow {
   void transmit();
   void send_segment(std::uint64_t segment);
   void retransmit(std::uint64_t segment);
-  void notice_app_limit();
 
   // ACKs.
   void sample_rtt(const Scoreboard::Timing& timing, bool advanced);
@@ -101,7 +100,6 @@ class Sender : public ns3::TcpSocketBase, public mptcp::Subflow {
 
   bool bulk_ = false;
   Nanoseconds bulk_stop_ = 0;
-  Nanoseconds last_event_at_ = 0;
   Nanoseconds paced_until_ = 0;
   Alarm pacing_alarm_;
 

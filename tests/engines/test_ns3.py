@@ -52,26 +52,25 @@ def test_threads_get_the_same_results():
         assert list(pool.map(outcome, [1, 2, 1])) == [outcome(1), outcome(2), outcome(1)]
 
 
-def heap_bytes():
-    class Usage(ctypes.Structure):
-        _fields_ = [(f"field{index}", ctypes.c_size_t) for index in range(10)]
-
-    mallinfo2 = getattr(ctypes.CDLL(None), "mallinfo2", None)
-    if mallinfo2 is None:
-        pytest.skip("this C library does not report its heap")
-    mallinfo2.restype = Usage
-    return mallinfo2().field7  # uordblks
+class HeapUsage(ctypes.Structure):
+    _fields_ = [(f"field{index}", ctypes.c_size_t) for index in range(10)]
 
 
 def test_runs_do_not_leak():
     from neatmp._ns3 import simulate
 
+    mallinfo2 = getattr(ctypes.CDLL(None), "mallinfo2", None)
+    if mallinfo2 is None:
+        pytest.skip("this C library does not report its heap")
+    mallinfo2.restype = HeapUsage
+
     setup = setup_of(0.2, 'send_buffer = "64kB"', *LOSSY)
     sizes = []
     for _ in range(60):
         simulate(setup, UNRULY["ignores_cwnd"], None)
-        sizes.append(heap_bytes())
-    assert sizes[-1] - sizes[19] < 40 * 500  # one socket alone takes 2 kB
+        sizes.append(mallinfo2().field7)  # uordblks
+    # The heap's size wavers by a few kB between runs. One socket alone takes 2 kB.
+    assert min(sizes[-10:]) - min(sizes[10:20]) < 40 * 250
 
 
 def rough_scenario(draw):

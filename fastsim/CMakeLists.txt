@@ -1,9 +1,10 @@
+# The connection layer is compiled again here, in one unit with the simulator, so that a packet's whole way is inlined.
 file(GLOB FASTSIM_SOURCES CONFIGURE_DEPENDS *.cc)
-add_library(fastsim STATIC ${FASTSIM_SOURCES})
-target_link_libraries(fastsim PUBLIC mptcp)
-# One translation unit, so that a packet's way through the classes is inlined.
+get_target_property(MPTCP_SOURCES mptcp SOURCES)
+add_library(fastsim STATIC ${FASTSIM_SOURCES} ${MPTCP_SOURCES})
+target_link_libraries(fastsim PUBLIC progmp)
 set_target_properties(fastsim PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
-nanobind_add_module(_fast NOMINSIZE python/module.cc)
-target_link_libraries(_fast PRIVATE fastsim mptcp_python)
+nanobind_add_module(_fast NOMINSIZE python/module.cc ${PROJECT_SOURCE_DIR}/mptcp/python/convert.cc)
+target_link_libraries(_fast PRIVATE fastsim)
 install(TARGETS _fast DESTINATION neatmp)

@@ -11,10 +11,10 @@ class TcpFlow final : public CrossFlow, TcpSender::Listener {
   TcpFlow(EventLoop& loop, Network& network, const mptcp::Setup& setup, std::size_t index)
       : stop_(setup.cross[index].stop),
         route_(loop, network, setup.cross[index].links, mptcp::kTcpHeaderBytes, *this),
-        acks_(loop, loop.add<&TcpFlow::on_ack>(this)),
+        acks_(loop, loop.add<&TcpFlow::on_ack>(EventLoop::kArrival, this)),
         sender_(loop, setup, route_, counters_, *this),
         receiver_(loop, setup.mss, route_, acks_, counters_, nullptr),
-        start_(loop, loop.add<&TcpFlow::on_start>(this)) {
+        start_(loop, loop.add<&TcpFlow::on_start>(EventLoop::kTimer, this)) {
     const mptcp::CrossSetup& cross = setup.cross[index];
     const std::uint64_t seed = mptcp::RandomStream(setup.seed, mptcp::Purpose::kCongestion, index + 1).bits();
     auto controls = mptcp::make_congestion_controls(cross.congestion_control, {&sender_.window()}, seed);
@@ -47,7 +47,7 @@ class UdpFlow final : public CrossFlow {
         payload_bytes_(setup.mss),
         gap_ns_(8.0 * (setup.mss + mptcp::kUdpHeaderBytes) * mptcp::kSecond / rate_bps),
         route_(loop, network, cross.links, mptcp::kUdpHeaderBytes, *this),
-        alarm_(loop.add<&UdpFlow::send>(this)) {
+        alarm_(loop.add<&UdpFlow::send>(EventLoop::kArrival, this)) {
     if (rate_bps > 0) schedule();
   }
 
@@ -61,7 +61,7 @@ class UdpFlow final : public CrossFlow {
   void schedule() {
     const double offset_ns = static_cast<double>(packets_sent_) * gap_ns_;
     const bool stopped = offset_ns >= static_cast<double>(cross_.stop - cross_.start);
-    loop_.set(alarm_, stopped ? kNever : cross_.start + static_cast<Nanoseconds>(offset_ns));
+    loop_.set(EventLoop::kArrival, alarm_, stopped ? kNever : cross_.start + static_cast<Nanoseconds>(offset_ns));
   }
 
   void send(Nanoseconds now) {

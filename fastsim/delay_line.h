@@ -13,14 +13,14 @@ class DelayLine {
   DelayLine(EventLoop& loop, EventLoop::Alarm alarm) : loop_(loop), alarm_(alarm) {}
 
   void push(Nanoseconds arrival, const T& item) {
-    if (in_transit_.empty()) loop_.set(alarm_, arrival);
+    if (in_transit_.empty()) loop_.set(EventLoop::kArrival, alarm_, arrival);
     in_transit_.push({arrival, item});
   }
 
   T pop() {
     const T item = in_transit_.front().item;
     in_transit_.pop();
-    loop_.set(alarm_, in_transit_.empty() ? kNever : in_transit_.front().arrival);
+    loop_.set(EventLoop::kArrival, alarm_, in_transit_.empty() ? kNever : in_transit_.front().arrival);
     return item;
   }
 

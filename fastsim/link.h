@@ -12,14 +12,18 @@ namespace fastsim {
 class Link {
  public:
   Link(const mptcp::Setup& setup, std::size_t index)
-      : timeline_(setup, index), departures_(setup.links[index].queue_packets + 1, 0) {}
+      : timeline_(setup, index), departures_(setup.links[index].queue_packets + 1, 0), oldest_(departures_.data()) {}
+  Link(const Link&) = delete;
+  Link(Link&&) = default;
 
   // When a packet that enters at `now` reaches the far end: kNever if it is dropped. `now` never decreases.
   Nanoseconds carry(Nanoseconds now, std::uint32_t bytes) {
-    if (departures_[oldest_] > now) return kNever;
+    if (full_until_ > now) return kNever;
     const Nanoseconds departure = timeline_.finish(std::max(now, idle_from_), bytes);
-    departures_[oldest_] = idle_from_ = departure;
-    oldest_ = oldest_ + 1 == departures_.size() ? 0 : oldest_ + 1;
+    Nanoseconds* const slot = oldest_;
+    oldest_ = slot == &departures_.back() ? departures_.data() : slot + 1;
+    *slot = idle_from_ = departure;
+    full_until_ = *oldest_;
     return timeline_.arrival(departure);
   }
 
@@ -29,7 +33,8 @@ class Link {
   mptcp::LinkTimeline timeline_;
   // Of as many of the latest packets as the link can hold. It is full while the oldest of them has not left.
   std::vector<Nanoseconds> departures_;
-  std::size_t oldest_ = 0;
+  Nanoseconds* oldest_;
+  Nanoseconds full_until_ = 0;
   Nanoseconds idle_from_ = 0;
 };
 

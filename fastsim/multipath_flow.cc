@@ -6,16 +6,14 @@ MultipathFlow::Subflow::Subflow(EventLoop& loop, Network& network, MultipathFlow
     : flow(flow),
       path(path),
       route(loop, network, flow.setup_.paths[path].links, mptcp::kTcpHeaderBytes + mptcp::kDssOptionBytes, *this),
-      arriving(loop, loop.add<&Subflow::on_data>(this)),
-      acks(loop, loop.add<&Subflow::on_ack>(this)),
+      acks(loop, loop.add<&Subflow::on_ack>(EventLoop::kArrival, this)),
       sender(loop, flow.setup_, route, counters, *this) {}
-
-void MultipathFlow::Subflow::on_data(Nanoseconds now) { receiver->on_data(now, arriving.pop()); }
 
 void MultipathFlow::Subflow::on_ack(Nanoseconds now) {
   const AckPacket ack = acks.pop();
   sender.on_ack(now, ack);
-  flow.connection_.on_ack(path, now, ack.data_ack);
+  // The receivers run ahead of the clock, so only now is it known what the others had when this ACK left.
+  flow.connection_.on_ack(path, now, flow.connection_.receiver().data_ack(ack.sent_at));
   flow.follow_timer();
 }
 
@@ -28,7 +26,7 @@ MultipathFlow::MultipathFlow(EventLoop& loop, Network& network, const mptcp::Set
                              const mptcp::Program& program, const std::optional<std::string>& log_file)
     : setup_(setup),
       connection_(setup, program, add_subflows(loop, network), log_file),
-      timer_(loop, loop.add<&MultipathFlow::on_alarm>(this)) {
+      timer_(loop, loop.add<&MultipathFlow::on_alarm>(EventLoop::kTimer, this)) {
   std::vector<mptcp::Window*> windows;
   windows.reserve(subflows_.size());
   for (const auto& subflow : subflows_) windows.push_back(&subflow->sender.window());

@@ -23,8 +23,7 @@ class MultipathFlow {
   struct Subflow final : PacketSink, TcpSender::Listener {
     Subflow(EventLoop& loop, Network& network, MultipathFlow& flow, std::size_t path);
 
-    void receive(Nanoseconds arrival, const DataPacket& packet) override { arriving.push(arrival, packet); }
-    void on_data(Nanoseconds now);
+    void receive(Nanoseconds arrival, const DataPacket& packet) override { receiver->on_data(arrival, packet); }
     void on_ack(Nanoseconds now);
     void on_timeout(Nanoseconds now) override;
 
@@ -33,7 +32,6 @@ class MultipathFlow {
     bool started = false;
     mptcp::FlowCounters counters;
     Route route;
-    DelayLine<DataPacket> arriving;
     DelayLine<AckPacket> acks;
     TcpSender sender;
     std::unique_ptr<TcpReceiver> receiver;  // needs the connection, which needs the senders

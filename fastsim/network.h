@@ -56,7 +56,7 @@ class Route {
   class Merge {
    public:
     Merge(EventLoop& loop, Route& route, std::size_t hop)
-        : route_(route), hop_(hop), line_(loop, loop.add<&Merge::on_arrival>(this)) {}
+        : route_(route), hop_(hop), line_(loop, loop.add<&Merge::on_arrival>(EventLoop::kArrival, this)) {}
     void push(Nanoseconds arrival, const DataPacket& packet) { line_.push(arrival, packet); }
 
    private:

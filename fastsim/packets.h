@@ -20,7 +20,6 @@ struct AckPacket {
 
   std::uint64_t next_segment = 0;
   std::uint64_t sacked_segment = kNoSack;
-  std::uint64_t data_ack = 0;
   mptcp::Nanoseconds sent_at = 0;
   mptcp::Nanoseconds echo = 0;  // the timestamp option's TSecr (RFC 7323)
   bool duplicate = false;       // D-SACK

@@ -34,7 +34,6 @@ class Scoreboard {
 
   void append(mptcp::Mapping mapping) { segments_.push({.mapping = mapping}); }
 
-
   DataPacket send_new(Nanoseconds now) { return transmit(now, next_unsent_++); }
   DataPacket resend_lost(Nanoseconds now);  // the lowest that awaits retransmission
   DataPacket resend_last(Nanoseconds now);

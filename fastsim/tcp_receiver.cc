@@ -17,7 +17,7 @@ TcpReceiver::TcpReceiver(EventLoop& loop, std::uint32_t mss, Route& route, Delay
       acks_(acks),
       counters_(counters),
       connection_(connection),
-      delayed_ack_(loop, loop.add<&TcpReceiver::on_alarm>(this)) {}
+      delayed_ack_(loop, loop.add<&TcpReceiver::on_alarm>(EventLoop::kTimer, this)) {}
 
 void TcpReceiver::on_data(Nanoseconds now, const DataPacket& packet) {
   if (delayed_ack_.deadline() <= now) acknowledge(delayed_ack_.deadline());  // the loop's clock is behind
@@ -26,22 +26,17 @@ void TcpReceiver::on_data(Nanoseconds now, const DataPacket& packet) {
   if (now - last_arrival_ > kIdle + 3 * (now - packet.sent_at)) quick_acks_ = kQuickAcks;
   last_arrival_ = now;
 
+  if (packet.segment != next_segment_) [[unlikely]] {
+    on_out_of_order(now, packet);
+    return;
+  }
   const bool ack_pending = delayed_ack_.deadline() != kNever;
   const bool had_hole = !held_.empty();
-  if (packet.segment < held_.first() || (packet.segment < held_.end() && held_[packet.segment].length != 0)) {
-    quick_acks_ = kQuickAcks;
-    acknowledge(now, AckPacket::kNoSack, true);
-    return;
-  }
-  while (held_.end() <= packet.segment) held_.push({});
-  held_[packet.segment] = packet.mapping;
-  if (packet.segment != held_.first()) {
-    acknowledge(now, packet.segment);
-    return;
-  }
-
   if (!ack_pending) echo_ = packet.sent_at;
-  for (; !held_.empty() && held_.front().length != 0; held_.pop()) deliver(now, held_.front());
+  deliver(now, packet.mapping);
+  if (had_hole) [[unlikely]] {
+    for (held_.pop(); !held_.empty() && held_.front().length != 0; held_.pop()) deliver(now, held_.front());
+  }
   if (ack_pending || had_hole || quick_acks_ != 0 || packet.mapping.length < mss_) {
     acknowledge(now);
   } else {
@@ -49,7 +44,20 @@ void TcpReceiver::on_data(Nanoseconds now, const DataPacket& packet) {
   }
 }
 
+void TcpReceiver::on_out_of_order(Nanoseconds now, const DataPacket& packet) {
+  const std::uint64_t slot = held_.first() + (packet.segment - next_segment_);
+  if (packet.segment < next_segment_ || (slot < held_.end() && held_[slot].length != 0)) {
+    quick_acks_ = kQuickAcks;
+    acknowledge(now, AckPacket::kNoSack, true);
+    return;
+  }
+  while (held_.end() <= slot) held_.push({});
+  held_[slot] = packet.mapping;
+  acknowledge(now, packet.segment);
+}
+
 void TcpReceiver::deliver(Nanoseconds now, mptcp::Mapping mapping) {
+  ++next_segment_;
   counters_.bytes_delivered += mapping.length;
   if (connection_ != nullptr) connection_->on_data(now, mapping);
 }
@@ -57,9 +65,8 @@ void TcpReceiver::deliver(Nanoseconds now, mptcp::Mapping mapping) {
 void TcpReceiver::acknowledge(Nanoseconds now, std::uint64_t sacked_segment, bool duplicate) {
   delayed_ack_.set(kNever);
   quick_acks_ -= quick_acks_ != 0 ? 1 : 0;
-  acks_.push(route_.ack_arrival(now), {.next_segment = held_.first(),
+  acks_.push(route_.ack_arrival(now), {.next_segment = next_segment_,
                                        .sacked_segment = sacked_segment,
-                                       .data_ack = connection_ != nullptr ? connection_->data_ack() : 0,
                                        .sent_at = now,
                                        .echo = echo_,
                                        .duplicate = duplicate});

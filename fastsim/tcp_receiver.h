@@ -7,7 +7,7 @@
 
 namespace fastsim {
 
-// It may be given packets ahead of the loop's clock, unless it shares `connection` with other receivers.
+// It may be given packets ahead of the loop's clock.
 class TcpReceiver {
  public:
   // `connection` is null on a cross flow.
@@ -17,6 +17,7 @@ class TcpReceiver {
   void on_data(Nanoseconds now, const DataPacket& packet);
 
  private:
+  void on_out_of_order(Nanoseconds now, const DataPacket& packet);
   void deliver(Nanoseconds now, mptcp::Mapping mapping);
   void acknowledge(Nanoseconds now, std::uint64_t sacked_segment = AckPacket::kNoSack, bool duplicate = false);
   void on_alarm(Nanoseconds now);
@@ -27,7 +28,8 @@ class TcpReceiver {
   mptcp::FlowCounters& counters_;
   mptcp::Receiver* connection_;
 
-  mptcp::Ring<mptcp::Mapping> held_;  // from the first missing segment on; those missing have no length
+  std::uint64_t next_segment_ = 0;
+  mptcp::Ring<mptcp::Mapping> held_;  // while there is a hole, from next_segment_ on; those missing have no length
   Timer delayed_ack_;
   Nanoseconds echo_ = 0;
   Nanoseconds last_arrival_ = -kNever;

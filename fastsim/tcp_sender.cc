@@ -18,8 +18,8 @@ TcpSender::TcpSender(EventLoop& loop, const mptcp::Setup& setup, Route& route, m
       bulk_buffer_segments_(kBulkBufferBytes / setup.mss),
       last_ack_sent_(-route.empty_return_delay(setup)),
       last_ack_echo_(last_ack_sent_ - route.empty_delay(setup, 0)),
-      loss_timer_(loop, loop.add<&TcpSender::on_loss_alarm>(this)),
-      pacing_timer_(loop, loop.add<&TcpSender::on_pacing_alarm>(this)) {
+      loss_timer_(loop, loop.add<&TcpSender::on_loss_alarm>(EventLoop::kTimer, this)),
+      pacing_timer_(loop, loop.add<&TcpSender::on_pacing_alarm>(EventLoop::kTimer, this)) {
   window_.mss = setup.mss;
 }
 

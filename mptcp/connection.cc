@@ -115,6 +115,7 @@ void Connection::end_stall(Nanoseconds now) {
 }
 
 Counters Connection::finish() {
+  receiver_.data_ack();
   Counters counters;
   counters.bytes_delivered = receiver_.bytes_delivered();
   application_.measure(receiver_.delivered_at(), counters);

@@ -1,11 +1,15 @@
 #include "mptcp/link_timeline.h"
 
+#include <cmath>
+
 namespace mptcp {
 namespace {
 
 constexpr double kNsPerByteAtOneBps = 8e9;
 // Stands for a rate of 0: any packet overruns any step, and the time still fits 64 bits.
 constexpr double kStoppedNsPerByte = 1e13;
+
+std::uint64_t threshold_of(double probability) { return static_cast<std::uint64_t>(std::ceil(probability * 0x1p53)); }
 
 }  // namespace
 
@@ -24,7 +28,7 @@ LinkTimeline::LinkTimeline(const Setup& setup, std::size_t link)
 
   phase.follows_trace = trace_ != nullptr;
   phase.jitter = initial.jitter;
-  phase.loss = initial.loss;
+  phase.loss_threshold = threshold_of(initial.loss);
   for (const LinkChange& change : setup.link_changes) {
     if (change.link != link) continue;
     phase.end = change.at;
@@ -34,19 +38,28 @@ LinkTimeline::LinkTimeline(const Setup& setup, std::size_t link)
     phase.delay = change.delay.value_or(phase.delay);
     phase.return_delay = change.return_delay.value_or(phase.return_delay);
     phase.jitter = change.jitter.value_or(phase.jitter);
-    phase.loss = change.loss.value_or(phase.loss);
+    if (change.loss) phase.loss_threshold = threshold_of(*change.loss);
   }
   phase.end = 3 * kNever;  // past any departure
   phases_.push_back(phase);
+  ever_loses_ = std::ranges::any_of(phases_, [](const Phase& each) { return each.loss_threshold != 0; });
 }
 
 const LinkTimeline::Phase& LinkTimeline::phase_at(Nanoseconds time) const {
   return *std::ranges::upper_bound(phases_, time, {}, &Phase::end);
 }
 
-void LinkTimeline::enter_next_phase() {
-  phase_ = phases_[++phase_index_];
-  phase_end_ = phase_.end;
+Nanoseconds LinkTimeline::arrival_in_general(Nanoseconds departure) {
+  while (departure >= phase_.end) phase_ = phases_[++phase_index_];
+  if (departure >= 0 && lose()) return kNever;
+  Nanoseconds delay = phase_.delay;
+  if (phase_.jitter != 0) {
+    const double offset = (2 * jitter_stream_.uniform() - 1) * static_cast<double>(phase_.jitter);
+    delay = std::max<Nanoseconds>(0, delay + static_cast<Nanoseconds>(offset));
+  } else if (departure >= 0 && departure + delay >= last_arrival_) {
+    (ever_loses_ ? lossy_until_ : plain_until_) = phase_.end;
+  }
+  return last_arrival_ = std::max(last_arrival_, departure + delay);
 }
 
 // Returns the rate at `time`.
@@ -65,6 +78,7 @@ double LinkTimeline::enter_step(Nanoseconds time) {
     step_end_ = std::min(step_end_, time + end_of(trace_step_) - offset);
   }
   ns_per_byte_ = rate_bps > 0 ? std::min(kNsPerByteAtOneBps / rate_bps, kStoppedNsPerByte) : kStoppedNsPerByte;
+  last_span_ = round_up(last_bytes_ * ns_per_byte_);
   return rate_bps;
 }
 

@@ -17,21 +17,20 @@ class LinkTimeline {
   // When a packet that the transmitter begins at `start` has left it, following every change of rate on the way.
   // kNever if that is after the run's end. A call's `start` is never before the previous call's result.
   Nanoseconds finish(Nanoseconds start, std::uint32_t bytes) {
-    const Nanoseconds end = start + round_up(bytes * ns_per_byte_);
+    if (bytes != last_bytes_) [[unlikely]] {
+      last_bytes_ = bytes;
+      last_span_ = round_up(bytes * ns_per_byte_);
+    }
+    const Nanoseconds end = start + last_span_;
     return end <= step_end_ ? end : finish_across_steps(start, bytes);
   }
 
   // When the next packet in the data direction, which left the transmitter at `departure`, reaches the far end.
   // kNever if it is lost. The n-th packet from time 0 on uses the n-th number of the link's loss stream.
   Nanoseconds arrival(Nanoseconds departure) {
-    while (departure >= phase_end_) enter_next_phase();
-    if (departure >= 0 && loss_stream_.uniform() < phase_.loss) return kNever;
-    Nanoseconds delay = phase_.delay;
-    if (phase_.jitter != 0) {
-      const double offset = (2 * jitter_stream_.uniform() - 1) * static_cast<double>(phase_.jitter);
-      delay = std::max<Nanoseconds>(0, delay + static_cast<Nanoseconds>(offset));
-    }
-    return last_arrival_ = std::max(last_arrival_, departure + delay);
+    if (departure < plain_until_) return last_arrival_ = departure + phase_.delay;
+    if (departure < lossy_until_) return lose() ? kNever : last_arrival_ = departure + phase_.delay;
+    return arrival_in_general(departure);
   }
 
   // The caller keeps ACKs in order when this falls.
@@ -48,13 +47,14 @@ class LinkTimeline {
     Nanoseconds delay = 0;
     Nanoseconds return_delay = 0;
     Nanoseconds jitter = 0;
-    double loss = 0;
+    std::uint64_t loss_threshold = 0;  // the probability x 2^53
   };
 
   static Nanoseconds round_up(double ns) { return static_cast<Nanoseconds>(ns + 0.999); }
 
   [[nodiscard]] const Phase& phase_at(Nanoseconds time) const;
-  void enter_next_phase();
+  bool lose() { return (loss_stream_.bits() >> 11U) < phase_.loss_threshold; }
+  Nanoseconds arrival_in_general(Nanoseconds departure);
   double enter_step(Nanoseconds time);
   Nanoseconds finish_across_steps(Nanoseconds start, std::uint32_t bytes);
 
@@ -67,11 +67,16 @@ class LinkTimeline {
   double ns_per_byte_ = 0;
   Nanoseconds step_end_ = -kNever;
   std::size_t trace_step_ = 0;
+  std::uint32_t last_bytes_ = 0;
+  Nanoseconds last_span_ = 0;  // that last_bytes_ take
 
   // The phase of the latest departure.
   Phase phase_;
   std::size_t phase_index_ = 0;
-  Nanoseconds phase_end_ = 0;
+  // Until these times packets need no care for their order, and (plain) the link never loses any.
+  Nanoseconds plain_until_ = -kNever;
+  Nanoseconds lossy_until_ = -kNever;
+  bool ever_loses_ = false;
 
   Nanoseconds last_arrival_ = -kNever;
   RandomStream loss_stream_;

@@ -1,6 +1,7 @@
 // The receiving end of the connection: it puts the subflows' data back in order. The application reads at once.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -11,30 +12,40 @@ namespace mptcp {
 
 class Receiver {
  public:
-  // A segment that its subflow has delivered, in that subflow's order.
-  void on_data(Nanoseconds now, Mapping mapping) {
-    if (mapping.packet < held_lengths_.first()) return;
-    while (held_lengths_.end() <= mapping.packet) held_lengths_.push(kMissing);
-    held_lengths_[mapping.packet] = mapping.length;
-    for (; !held_lengths_.empty() && held_lengths_.front() != kMissing; held_lengths_.pop()) {
-      bytes_delivered_ += held_lengths_.front();
-      delivered_at_.push_back(now);
+  // A segment that its subflow delivers at `time`, in that subflow's order. An engine may tell of it in advance.
+  void on_data(Nanoseconds time, Mapping mapping) {
+    if (mapping.packet >= held_.end()) [[likely]] {
+      while (held_.end() < mapping.packet) held_.push({});
+      held_.push({time, mapping.length});
+    } else if (mapping.packet >= held_.first() && time < held_[mapping.packet].arrival) {
+      held_[mapping.packet] = {time, mapping.length};
     }
   }
 
-  // The first packet still missing. Every ACK carries it.
-  [[nodiscard]] std::uint64_t data_ack() const { return held_lengths_.first(); }
+  // What an ACK sent at `time` says: the first packet still missing, unless a later ACK has said more already.
+  // on_data() has been told of everything up to `time`.
+  std::uint64_t data_ack(Nanoseconds time = kNever - 1) {
+    for (; !held_.empty() && held_.front().arrival <= time; held_.pop()) {
+      bytes_delivered_ += held_.front().length;
+      last_delivery_ = std::max(last_delivery_, held_.front().arrival);
+      delivered_at_.push_back(last_delivery_);
+    }
+    return held_.first();
+  }
 
+  // These two are as of the latest data_ack().
   [[nodiscard]] std::uint64_t bytes_delivered() const { return bytes_delivered_; }
-
-  // By packet.
-  [[nodiscard]] const std::vector<Nanoseconds>& delivered_at() const { return delivered_at_; }
+  [[nodiscard]] const std::vector<Nanoseconds>& delivered_at() const { return delivered_at_; }  // by packet
 
  private:
-  static constexpr std::uint32_t kMissing = 0;
+  struct Held {
+    Nanoseconds arrival = kNever;
+    std::uint32_t length = 0;
+  };
 
-  Ring<std::uint32_t> held_lengths_;
+  Ring<Held> held_;
   std::uint64_t bytes_delivered_ = 0;
+  Nanoseconds last_delivery_ = 0;
   std::vector<Nanoseconds> delivered_at_;
 };
 

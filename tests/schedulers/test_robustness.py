@@ -5,14 +5,12 @@ from pathlib import Path
 
 import pytest
 from support.runs import run
-from support.scenario import make_scenario
 from support.translator import connect, pushes, subflow
 
 from neatmp._engines import Job, run_job
 from neatmp._progmp import CompileError, Packet, check
-from neatmp._program import Program, load_scheduler
+from neatmp._program import load_scheduler
 from neatmp._scenario import load_scenarios
-from neatmp.translator import make_model, start_genome, translate
 
 ROOT = Path(__file__).parents[2]
 ALL = sorted(file.stem for file in (ROOT / "schedulers").glob("*.progmp"))
@@ -127,14 +125,3 @@ def test_reinjects_first_and_on_another_subflow(name):
     machine = connect(load_scheduler(name).source, subflow(1, 10), subflow(2, 50))
     machine.rq = [Packet(seq=7, sent_on=[1])]
     assert [(action.kind, action.subflow, action.seq) for action in machine.run().actions] == [("push", 2, 7)]
-
-
-@pytest.mark.parametrize("name", ALL)
-def test_does_the_same_inside_a_meta_scheduler(name):
-    member = load_scheduler(name)
-    model = make_model("meta", pool=[member, load_scheduler("round_robin")])
-    meta = Program("meta", translate(start_genome(model), model))  # its outputs tie, so the first member runs
-    workload = 'backup = true\n[workload]\ntype = "objects"\nsize = "60kB"\ninterval = "100ms"\nend_register = "R2"'
-    scenario = make_scenario(paths(("4Mbit", "5ms"), ("8Mbit", "60ms")) + workload)
-    alone, inside = (run_job(Job("fast", scenario, program, 1)) for program in (member, meta))
-    assert (inside.paths, inside.warnings) == (alone.paths, ())

@@ -81,7 +81,7 @@ static void mount_system(void) {
   mount_host(control, CONTROL, true);
   mount_new("proc", "/proc");
   mount_new("sysfs", "/sys");
-  mount_new("devpts", "/dev/pts");
+  if (!in_qemu) mount_new("devpts", "/dev/pts");
   mount_new("tmpfs", "/dev/shm");
   mount_new("tmpfs", "/run");
   mount_new("tmpfs", "/tmp");

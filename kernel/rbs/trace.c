@@ -61,9 +61,14 @@ bool rbs_trace_begin(const struct rbs_connection* connection) {
 }
 
 void rbs_trace_print(const char* text) {
+  if (!seq_buf_buffer_left(&trace->prints)) return;
   seq_buf_printf(&trace->prints, "%s\"", separator(&trace->prints));
   for (const u8* byte = (const u8*)text; *byte; ++byte) {
-    seq_buf_printf(&trace->prints, *byte < ' ' || *byte == '"' || *byte == '\\' ? "\\u%04x" : "%c", *byte);
+    if (*byte < ' ' || *byte == '"' || *byte == '\\') {
+      seq_buf_printf(&trace->prints, "\\u%04x", *byte);
+    } else {
+      seq_buf_putc(&trace->prints, *byte);
+    }
   }
   seq_buf_putc(&trace->prints, '"');
 }

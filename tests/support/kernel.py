@@ -12,7 +12,7 @@ TESTS = Path(__file__).resolve().parents[1] / "kernel"
 IN_QEMU = os.environ.get("NEATMP_TEST_GUEST") == "qemu"
 
 
-def call(module, function, *arguments, real_time=False):
+def call(module, function, *arguments):
     """The function's result, which like its arguments must be JSON."""
     with guest.scratch() as folder:
         (folder / "call.json").write_text(json.dumps([module, function, arguments]))
@@ -22,7 +22,6 @@ def call(module, function, *arguments, real_time=False):
             readable=[TESTS],
             env={"PYTHONPATH": str(TESTS)},
             seed=1,
-            real_time=real_time,
             limit_s=3600 if IN_QEMU else 600,
             memory_mb=1024 if IN_QEMU else 512,
             flavour=build.QEMU if IN_QEMU else build.UML,
@@ -35,8 +34,3 @@ def checks_of(module):
     """The names of a module's `check_` functions."""
     tree = ast.parse((TESTS / "inside" / f"{module}.py").read_text())
     return [node.name for node in tree.body if isinstance(node, ast.FunctionDef) and node.name.startswith("check_")]
-
-
-def run_checks(module):
-    """Runs all of a module's checks in one boot. Returns each one's traceback, or None if it passed."""
-    return call("runner", "run_checks", module, checks_of(module))

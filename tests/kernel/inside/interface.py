@@ -118,17 +118,20 @@ def check_options_refuse_as_the_original_does():
 
 
 def check_the_trace_has_one_reader_and_says_what_it_lost():
-    chatty = "SCHEDULER chatty;\nFOREACH (VAR p IN Q) {" + f'PRINT("{"x" * 60}");' * 50 + "}"
+    text = "a\\b\t" + "x" * 50
+    prints = 'PRINT("a\\\\b\\t' + "x" * 50 + '");'
+    loops = f"FOREACH (VAR p IN Q) {{ FOREACH (VAR q IN Q) {{ {prints * 50} }} }}"
+    chatty = f"SCHEDULER chatty; IF (R1 == 1) {{ SET(R1, 0); {loops} }}"
     with Network() as network, program(chatty), network.connection(joined=False) as (client, _):
+        use(client, "chatty")
         with control.traced("chatty") as runs:
             expect(error_of(os.open, RBS / "trace", os.O_RDONLY), "EBUSY")
-            use(client, "chatty")
-            for _ in range(200):
-                client.send(b"x")
-            use(client, "simple")
-        assert "prints" in runs[0]
-        expect(sum(run.get("lost", 1) for run in runs) >= counters("chatty")["runs"], True)
-        assert any("lost" in run for run in runs)
+            for packets in (1, 14):  # 15 x 15 x 50 prints are too long for a line
+                client.sendall(bytes(1400 * packets))
+                control.set_register(client, 1, 1)
+        use(client, "simple")
+    expect([run["prints"] for run in runs if run.get("prints")], [[text] * 50])
+    expect([run for run in runs if "lost" in run], [{"lost": 1}])
 
 
 def check_loading_switching_and_deleting_race_safely_with_a_transfer():

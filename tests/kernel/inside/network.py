@@ -65,7 +65,7 @@ class Host:
 
     def counter(self, name):
         lines = [line.split() for line in self.read("netstat").splitlines()]
-        return next(int(v[k.index(name)]) for k, v in zip(lines[::2], lines[1::2], strict=True) if name in k)
+        return int(dict(zip(*(line for line in lines if line[0] == "MPTcpExt:"), strict=True))[name])
 
 
 class Network:

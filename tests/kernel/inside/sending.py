@@ -10,6 +10,7 @@ from inside import control
 from inside.control import counters, error_of, expect, program, set_register, traced, use
 from inside.network import MSS, Network, Stream, abort, libc
 
+SO_SNDBUFFORCE = 32
 ON_PATH_1 = "IF (!Q.EMPTY) { SUBFLOWS.MIN(s => s.ID).PUSH(Q.POP()); }"
 LAST_FIRST = """SCHEDULER last_first;
 VAR last = Q.GET(Q.COUNT - 1);
@@ -158,14 +159,18 @@ def check_a_lost_window_update_is_recovered():
 def check_data_that_a_receiver_short_of_memory_discards_is_sent_again():
     limits = Path("/proc/sys/net/ipv4/tcp_mem")
     usual = limits.read_text()
-    with Network(loss="1%") as network, network.connection() as (client, server):
-        client.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 100_000)
-        stream = Stream(client, server, 600_000)
-        time.sleep(0.5)
-        limits.write_text("1 1 1")
-        time.sleep(2)
-        limits.write_text(usual)
-        stream.verify()
+    with Network(loss="1%") as network, program("SCHEDULER mute;"), network.connection(joined=False) as (hoarder, _):
+        use(hoarder, "mute")
+        hoarder.setsockopt(socket.SOL_SOCKET, SO_SNDBUFFORCE, 8 << 20)
+        hoarder.sendall(bytes(4 << 20))  # Linux notices memory only by the megabyte
+        with network.connection() as (client, server):
+            stream = Stream(client, server, 600_000)
+            time.sleep(0.5)
+            limits.write_text("1 1 1")
+            time.sleep(2)
+            limits.write_text(usual)
+            stream.verify()
+        abort(hoarder)
         found = network.server.counter("RcvPruned"), network.client.counter("MPTCPRetrans")
         assert min(found) > 0, found
 

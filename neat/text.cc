@@ -156,6 +156,12 @@ std::string lower_case(std::string_view word) {
 }
 
 std::string trim_lines(std::string_view text) {
+  std::string plain;
+  for (size_t at = 0; (at = text.find(kNoBreakSpace)) != std::string_view::npos;) {
+    plain.append(text.substr(0, at)).push_back(' ');
+    text.remove_prefix(at + kNoBreakSpace.size());
+  }
+  text = plain.append(text);
   std::string trimmed;
   while (!text.empty()) {
     const std::string_view line = text.substr(0, text.find('\n'));

@@ -59,7 +59,7 @@ std::string format_real(double value);
 // A word of the input, shortened and made printable, in quotes.
 std::string quote(std::string_view word);
 std::string lower_case(std::string_view word);
-// The text's lines without the spaces around them, and without the blank ones.
+// The text's lines without the spaces around them, and without the blank ones. No-break spaces become spaces.
 std::string trim_lines(std::string_view text);
 
 // One record: the fields, separated by spaces, and a line end.

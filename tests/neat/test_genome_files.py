@@ -45,6 +45,7 @@ def test_any_weight_survives_a_file(weight):
     [
         "\ufeff" + TEXT.replace("\n", "\r\n"),
         TEXT.replace("\n", "  \n\n"),
+        TEXT.replace(" ", "\u00a0"),
         TEXT.replace("gene 1 ", " gene\t1\u00a0"),
         TEXT.replace("node 3", "/* the\noutput */ # really\nnode 3"),
         TEXT.replace("node 3 0 0 2", "NODE 3 0 0 2 ReluActivation // as in goNEAT"),

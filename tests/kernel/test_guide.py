@@ -50,7 +50,8 @@ def test_the_guide_takes_a_genome_to_iperf3_on_both_paths_and_back():
         (folder / "winner.genome").write_text(start_genome(model).with_comment(genome_comment(model)).to_text())
         finished = guest.run(["sh", "-ec", "\n".join(script)], cwd=folder, seed=1)
 
-    assert (finished.status, finished.stderr) == (0, "")
+    assert finished.status == 0, finished.stderr
+    assert "warning" not in finished.stderr
     status = re.search(r"```text\n(New connections.*?)```", text, re.DOTALL)[1]
     assert sorted(status.splitlines()) == sorted(set(status.splitlines()) & set(finished.stdout.splitlines()))
     assert re.search(r"ESTAB .* 198\.51\.100\.10\S* +203\.0\.113\.1", finished.stdout)

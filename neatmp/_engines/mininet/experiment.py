@@ -130,9 +130,6 @@ def prepare_sender(sender, plan):
     ample_bytes = 4 * plan["send_buffer_bytes"] + (4 << 20)
     sysctl("ipv4/tcp_wmem", f"{ample_bytes} 16384 {max(ample_bytes, 1 << 28)}")
     sysctl("ipv4/tcp_congestion_control", plan["congestion_control"])
-    if plan["paths"][0]["backup"]:
-        sender.ip("mptcp endpoint add 10.0.1.1 dev sender-eth0 backup")
-        sender.finish_commands()
     if plan["source"]:
         ProgMp.loadScheduler(plan["source"])
         sysctl("mptcp/scheduler", "rbs")
@@ -195,8 +192,8 @@ def trace_copier(logging):
 
 def timed_actions(plan, sender, connection, copy_trace):
     """Each is a time, a function and its arguments."""
-    for number, path in enumerate(plan["paths"][1:], 2):
-        endpoint = f"10.0.{number}.1 dev sender-eth{number - 1} subflow{' backup' * path['backup']}"
+    for number, path in enumerate(plan["paths"], 1):
+        endpoint = f"10.0.{number}.1 dev sender-eth{number - 1} {'subflow' * (number > 1)} {'backup' * path['backup']}"
         yield path["join_begins_ns"], sender.ip, [f"mptcp endpoint add {endpoint}"]
     if plan["source"]:
         # As in the simulators, the program's first run sees the first write, and none of the handshakes.

@@ -7,7 +7,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 # Without cached bytecode, every worker process would compile numpy and pydantic anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup demo test test-kernel test-install lint kernel
+.PHONY: setup demo test test-kernel test-install lint kernel bench thesis fuzz
 
 setup: build/installed
 
@@ -38,6 +38,18 @@ kernel: setup
 
 test-kernel: kernel
 	$(BIN)/pytest -q -n auto -m kernel
+
+bench: setup
+	$(BIN)/python bench/all.py
+
+thesis: setup
+	$(BIN)/python bench/thesis.py
+
+FUZZ_SECONDS ?= 600
+fuzz: setup
+	for target in compiler machine; do progmp/fuzz/run $$target $(FUZZ_SECONDS) || exit; done
+	for target in genome params; do neat/fuzz/run $$target $(FUZZ_SECONDS) || exit; done
+	for target in trace scenario import; do tests/fuzz/run $$target $(FUZZ_SECONDS) || exit; done
 
 lint: setup
 	$(BIN)/ruff check .

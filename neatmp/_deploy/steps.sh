@@ -46,7 +46,7 @@ compare_with_training() {
     among "$backups" "$trained_backups" || warn "$trained_backups backup paths, but this machine has $backups"
 }
 
-[ -d "$rbs" ] || fail "this kernel has no ProgMP, so nothing was changed: boot one with the patch from 'neatmp kernel patch'"
+[ -d "$rbs" ] || fail "this kernel has no ProgMP, so nothing was changed: see 'neatmp kernel patch'"
 [ "$(id -u)" = 0 ] || fail "only root may change the kernel's schedulers, so nothing was changed"
 work=${TMPDIR:-/tmp}/neatmp-deploy.$$
 mkdir -m 700 "$work" || exit 1

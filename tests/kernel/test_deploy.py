@@ -76,7 +76,11 @@ def test_no_socket_option_is_set_without_progmp(method, arguments):
 
 def test_the_class_has_the_originals_constants():
     assert [getattr(ProgMP, f"R{number}")() for number in range(1, 7)] == [0, 1, 2, 3, 4, 5]
-    assert (ProgMP.MPTCP_RBS_SCHEDULER(), ProgMP.MPTCP_RBS_REGISTER(), ProgMP.MPTCP_RBS_SKB_PROPERTIES()) == (44, 45, 46)
+    assert (ProgMP.MPTCP_RBS_SCHEDULER(), ProgMP.MPTCP_RBS_REGISTER(), ProgMP.MPTCP_RBS_SKB_PROPERTIES()) == (
+        44,
+        45,
+        46,
+    )
 
 
 @pytest.mark.parametrize(

@@ -11,9 +11,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from unittest.mock import patch
 
+from support.cli import Finished, neatmp
+
 from neatmp._deploy import api
 from neatmp._deploy.api import ProgMp
-from support.cli import Finished, neatmp
 
 RBS = Path(api.FOLDER)
 SYSCTL = Path("/proc/sys/net/mptcp/scheduler")

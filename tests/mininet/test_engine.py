@@ -186,3 +186,12 @@ def test_a_tcp_cross_flow_shares_the_link_while_it_runs():
     assert mbps(cross, 6) == pytest.approx(10 * PAYLOAD_SHARE / 2, rel=0.4)
     assert mbps(cross, 10) + mbps(counters, 10) == pytest.approx(10 * PAYLOAD_SHARE, rel=0.03)
     assert cross["retransmissions"] > 0
+
+
+def test_a_runaway_program_gets_the_simulators_warnings():
+    source = """SCHEDULER simple;
+        IF (R1 == 0) { FOREACH (VAR a IN Q) { FOREACH (VAR b IN Q) { SET(R1, 1); } } }
+        SUBFLOWS.GET(0).PUSH(Q.TOP);"""
+    setup = make_setup('duration = "1s"\n' + path("a", "10Mbit", "5ms"))
+    warnings = ["pushed more onto one subflow than the send buffer holds", "hit the step limit"]
+    assert [engine.simulate(setup, source, None)["warnings"] for engine in (mininet, _fast)] == [warnings, warnings]

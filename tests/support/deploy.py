@@ -124,17 +124,24 @@ def status_counts_connections_and_remove_waits_for_them():
         assert ["simple", "0"] in rows, rows
         assert "in use by 2 connections" in neatmp("deploy", "mine", "--remove").stderr
         assert state() == ({"mine": OLD}, "mine", "rbs")
+        assert neatmp("deploy", "linux_default", "--default").status == 0
+        assert state() == ({"mine": OLD}, "mine", "default")
+    by_command(OLD, "--default")
     assert neatmp("deploy", "mine.progmp", "--remove").status == 0
     assert state() == ({}, "simple", "default")
     assert neatmp("deploy", "mine", "--remove").status == 2
 
 
 def only_root_deploys():
-    Path("mine.progmp").write_text(OLD)
-    with patch.object(os, "geteuid", lambda: 1000):
-        assert "sudo" in neatmp("deploy", "mine.progmp").stderr
-        assert neatmp("deploy", "--status").status == 0
-    assert state() == ({}, "simple", "default")
+    by_command(OLD)
+    os.seteuid(1000)
+    try:
+        removal, status = neatmp("deploy", "mine", "--remove"), neatmp("deploy", "--status")
+    finally:
+        os.seteuid(0)
+    assert (removal.status, status.status) == (1, 0), status.stderr
+    assert "sudo" in removal.stderr
+    assert state() == ({"mine": OLD}, "simple", "default")
 
 
 def the_class_selects_a_program_and_sets_its_register_and_tags():

@@ -17,7 +17,6 @@ MAX_QUEUE_PACKETS = 1_000_000
 MAX_LINKS = 1024
 MAX_LINKS_OF_A_FLOW = 64
 MAX_FLOWS = 250
-MSS_RANGE = range(100, 65_000)
 
 _SYSTEM_PYTHON = "/usr/bin/python3"
 _PACKAGE_OF_FILE = {
@@ -47,9 +46,6 @@ def check(setup: Setup) -> None:
                 f"the mininet engine lacks the congestion control '{name}', because Linux 6.12 does",
                 f"use one of {', '.join(CONGESTION_CONTROLS)}, or the engine fast or ns3",
             )
-    if setup.mss not in MSS_RANGE:
-        limits = f"{MSS_RANGE.start} to {MSS_RANGE.stop - 1}"
-        raise InputError(f"the mininet engine takes an mss of {limits}, not {setup.mss}", "use the engine fast")
     routes = plan.routes(setup)
     for what, value, limit in (
         ("bytes of send_buffer", setup.send_buffer_bytes, MAX_BUFFER_BYTES),

@@ -5,11 +5,12 @@ from pathlib import Path
 
 import pytest
 from support.runs import run
+from support.scenario import make_scenario
 from support.translator import connect, pushes, subflow
 
 from neatmp._engines import Job, run_job
 from neatmp._progmp import CompileError, Packet, check
-from neatmp._program import load_scheduler
+from neatmp._program import Program, load_scheduler
 from neatmp._scenario import load_scenarios
 
 ROOT = Path(__file__).parents[2]
@@ -79,6 +80,17 @@ def test_takes_a_backup_when_the_other_path_fails(name):
     result = run(text + 'backup = true\n[[event]]\nat = "1s"\nlinks = ["path1"]\nloss = "100%"', name)
     assert not result.warnings
     assert result.goodput_mbps > 2.5
+
+
+@pytest.mark.parametrize("name", [name for name in ALL if "(0 reads as" in load_scheduler(name).header])
+def test_a_file_copied_straight_into_the_kernel_sends_without_its_defaults(name):
+    raw = Program(name, (ROOT / "schedulers" / f"{name}.progmp").read_text())
+    text = paths(("4Mbit", "10ms"), ("4Mbit", "20ms"), top='duration = "6s"') + "backup = true\n"
+    outage = '[[event]]\nat = "1s"\nlinks = ["path1"]\nloss = "100%"'
+    for events in ("", outage) if name in MULTIPATH else ("",):
+        result = run_job(Job("fast", make_scenario(text + events), raw, 1))
+        assert not result.warnings
+        assert result.goodput_mbps > 2.5
 
 
 @pytest.mark.parametrize("name", MULTIPATH)

@@ -13,7 +13,7 @@ class TcpFlow final : public CrossFlow, TcpSender::Listener {
         route_(loop, network, setup.cross[index].links, mptcp::kTcpHeaderBytes, *this),
         acks_(loop, loop.add<&TcpFlow::on_ack>(EventLoop::kArrival, this)),
         sender_(loop, setup, route_, counters_, *this),
-        receiver_(loop, setup.mss, route_, acks_, counters_, nullptr),
+        receiver_(loop, setup, route_, acks_, counters_, nullptr),
         start_(loop, loop.add<&TcpFlow::on_start>(EventLoop::kTimer, this)) {
     const mptcp::CrossSetup& cross = setup.cross[index];
     const std::uint64_t seed = mptcp::RandomStream(setup.seed, mptcp::Purpose::kCongestion, index + 1).bits();

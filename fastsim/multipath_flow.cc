@@ -33,7 +33,7 @@ MultipathFlow::MultipathFlow(EventLoop& loop, Network& network, const mptcp::Set
   auto controls = mptcp::make_congestion_controls(setup.congestion_control, windows, setup.seed);
   for (const auto& subflow : subflows_) {
     subflow->sender.set_congestion_control(std::move(controls[subflow->path]));
-    subflow->receiver = std::make_unique<TcpReceiver>(loop, setup.mss, subflow->route, subflow->acks, subflow->counters,
+    subflow->receiver = std::make_unique<TcpReceiver>(loop, setup, subflow->route, subflow->acks, subflow->counters,
                                                       &connection_.receiver());
   }
   follow_timer();

@@ -50,6 +50,9 @@ class Route {
   // Of a packet with this payload, before time 0.
   [[nodiscard]] Nanoseconds empty_delay(const mptcp::Setup& setup, std::uint32_t payload_bytes) const;
   [[nodiscard]] Nanoseconds empty_return_delay(const mptcp::Setup& setup) const;
+  [[nodiscard]] Nanoseconds handshake_rtt(const mptcp::Setup& setup) const {
+    return empty_delay(setup, 0) + empty_return_delay(setup);
+  }
 
  private:
   // Packets on their way to a link where traffic merges.

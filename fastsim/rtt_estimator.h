@@ -20,9 +20,11 @@ class RttEstimator {
         rttvar_us_(std::max(mdev_us4_, kMinRtoUs)),
         round_max_us_(rttvar_us_) {}
 
-  void sample(mptcp::Nanoseconds rtt, std::uint64_t first_unacked, std::uint64_t next_unsent) {
-    const std::int64_t rtt_us = to_us(rtt);
-    min_us_ = std::min(min_us_, rtt_us);
+  // The RTTs of the oldest and the newest segment that an ACK covers. Only the first includes the ACK's delay.
+  void sample(mptcp::Nanoseconds oldest_rtt, mptcp::Nanoseconds newest_rtt, std::uint64_t first_unacked,
+              std::uint64_t next_unsent) {
+    const std::int64_t rtt_us = to_us(oldest_rtt);
+    min_us_ = std::min(min_us_, to_us(newest_rtt));
 
     const std::int64_t error_us = rtt_us - (srtt_us8_ >> 3);
     srtt_us8_ += error_us;

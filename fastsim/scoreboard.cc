@@ -67,6 +67,12 @@ Scoreboard::News Scoreboard::on_ack(Nanoseconds now, const AckPacket& packet, Na
   news.ack.acked_segments = delivered_ - delivered_before;
   if (newest != nullptr) {
     news.ack.rtt = newest->ever_retransmitted ? news.smoothing_rtt : now - newest->sent_at;
+    const Nanoseconds rtt = now - newest->sent_at;
+    const bool echoes_an_earlier_copy = !newest->sacked && packet.echo < newest->sent_at;
+    if (!newest->ever_retransmitted || (rtt >= min_rtt && !echoes_an_earlier_copy)) {
+      newest_delivered_ = std::max(newest_delivered_, newest->transmission);
+      newest_rtt_ = rtt;
+    }
     sample(now, *newest, min_rtt, news.ack);
   }
   while (!transmissions_.empty() && transmissions_.front() < first_unacked()) transmissions_.pop();
@@ -74,13 +80,6 @@ Scoreboard::News Scoreboard::on_ack(Nanoseconds now, const AckPacket& packet, Na
 }
 
 void Scoreboard::sample(Nanoseconds now, const Segment& newest, Nanoseconds min_rtt, mptcp::Ack& ack) {
-  const Nanoseconds rtt = now - newest.sent_at;
-  const bool answers_an_earlier_copy = newest.ever_retransmitted && rtt < min_rtt;
-  if (!answers_an_earlier_copy) {
-    newest_delivered_ = std::max(newest_delivered_, newest.transmission);
-    newest_rtt_ = rtt;
-  }
-
   const Nanoseconds interval = std::max(newest.sent_at - newest.flight_began_at, now - newest.prior_delivered_at);
   ack.interval = interval >= min_rtt ? interval : -1;
   ack.prior_delivered_segments = newest.prior_delivered;

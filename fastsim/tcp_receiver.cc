@@ -1,18 +1,19 @@
 #include "fastsim/tcp_receiver.h"
 
+#include "fastsim/rtt_estimator.h"
+
 namespace fastsim {
 namespace {
 
 constexpr Nanoseconds kAckDelay = 40 * mptcp::kMillisecond;
-// After this much silence the sender may be in slow start again. Linux uses the receiver's own RTO.
-constexpr Nanoseconds kIdle = 200 * mptcp::kMillisecond;
 constexpr std::uint32_t kQuickAcks = 16;
 
 }  // namespace
 
-TcpReceiver::TcpReceiver(EventLoop& loop, std::uint32_t mss, Route& route, DelayLine<AckPacket>& acks,
+TcpReceiver::TcpReceiver(EventLoop& loop, const mptcp::Setup& setup, Route& route, DelayLine<AckPacket>& acks,
                          mptcp::FlowCounters& counters, mptcp::Receiver* connection)
-    : mss_(mss),
+    : mss_(setup.mss),
+      idle_(RttEstimator(route.handshake_rtt(setup)).timeout()),
       route_(route),
       acks_(acks),
       counters_(counters),
@@ -23,7 +24,7 @@ void TcpReceiver::on_data(Nanoseconds now, const DataPacket& packet) {
   if (delayed_ack_.deadline() <= now) acknowledge(delayed_ack_.deadline());  // the loop's clock is behind
   ++counters_.packets_arrived;
   counters_.delay_sum_ns += static_cast<double>(now - packet.sent_at);
-  if (now - last_arrival_ > kIdle + 3 * (now - packet.sent_at)) quick_acks_ = kQuickAcks;
+  if (now - last_arrival_ > idle_) quick_acks_ = kQuickAcks;
   last_arrival_ = now;
 
   if (packet.segment != next_segment_) [[unlikely]] {

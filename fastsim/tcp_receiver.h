@@ -11,7 +11,7 @@ namespace fastsim {
 class TcpReceiver {
  public:
   // `connection` is null on a cross flow.
-  TcpReceiver(EventLoop& loop, std::uint32_t mss, Route& route, DelayLine<AckPacket>& acks,
+  TcpReceiver(EventLoop& loop, const mptcp::Setup& setup, Route& route, DelayLine<AckPacket>& acks,
               mptcp::FlowCounters& counters, mptcp::Receiver* connection);
 
   void on_data(Nanoseconds now, const DataPacket& packet);
@@ -23,6 +23,7 @@ class TcpReceiver {
   void on_alarm(Nanoseconds now);
 
   std::uint32_t mss_;
+  Nanoseconds idle_;  // this end's RTO: after such a silence the sender may be in slow start again
   Route& route_;
   DelayLine<AckPacket>& acks_;
   mptcp::FlowCounters& counters_;

@@ -14,7 +14,7 @@ TcpSender::TcpSender(EventLoop& loop, const mptcp::Setup& setup, Route& route, m
     : route_(route),
       counters_(counters),
       listener_(listener),
-      rtt_(route.empty_delay(setup, 0) + route.empty_return_delay(setup)),
+      rtt_(route.handshake_rtt(setup)),
       bulk_buffer_segments_(kBulkBufferBytes / setup.mss),
       last_ack_sent_(-route.empty_return_delay(setup)),
       last_ack_echo_(last_ack_sent_ - route.empty_delay(setup, 0)),
@@ -104,7 +104,7 @@ void TcpSender::transmit(Nanoseconds now) {
 }
 
 void TcpSender::send_new(Nanoseconds now) {
-  if (board_.in_flight() == 0) control_->on_restart(now, false);
+  if (board_.in_flight() == 0) control_->on_restart(now);
   if (board_.unsent() == 0) board_.append({.length = window_.mss});
   emit(now, board_.send_new(now));
 }
@@ -140,7 +140,7 @@ void TcpSender::on_ack(Nanoseconds now, const AckPacket& packet) {
   last_ack_echo_ = packet.echo;
   Scoreboard::News news = board_.on_ack(now, packet, rtt_.minimum());
   if (news.smoothing_rtt >= 0) {
-    rtt_.sample(news.smoothing_rtt, board_.first_unacked(), board_.next_unsent());
+    rtt_.sample(news.smoothing_rtt, news.ack.rtt, board_.first_unacked(), board_.next_unsent());
     window_.srtt = rtt_.smoothed();
     window_.min_rtt = rtt_.minimum();
     backoffs_ = 0;

@@ -43,7 +43,6 @@ struct Ack {
   std::uint32_t prior_in_flight_segments = 0;
   std::uint64_t prior_delivered_segments = 0;  // delivered_segments when the newest of them was sent
   Nanoseconds interval = -1;                   // over which the rest was delivered; negative if there is no sample
-  bool app_limited = false;
 };
 
 class CongestionControl {
@@ -67,7 +66,7 @@ class CongestionControl {
   virtual void on_state(LossState /*next*/, Nanoseconds /*now*/) {}
 
   // The first transmission while nothing is in flight.
-  virtual void on_restart(Nanoseconds /*now*/, bool /*app_limited*/) {}
+  virtual void on_restart(Nanoseconds /*now*/) {}
 
   // True if on_ack() alone sets the window, as in BBR. TCP then skips grow(), rate reduction and window validation.
   [[nodiscard]] virtual bool owns_window() const { return false; }

@@ -7,6 +7,8 @@ namespace mptcp {
 namespace {
 
 constexpr int kRunsPerRequest = 5;
+// A run that meets the step limit takes milliseconds. The kernel would go on, but a simulation would take minutes.
+constexpr std::uint32_t kMaxStepLimits = 500;
 
 }  // namespace
 
@@ -107,7 +109,7 @@ void Scheduler::list_subflows(std::vector<SubflowView>& subflows) {
 }
 
 void Scheduler::request(Nanoseconds now) {
-  for (int runs = 0; runs < kRunsPerRequest; ++runs) {
+  for (int runs = 0; runs < kRunsPerRequest && step_limits_ < kMaxStepLimits; ++runs) {
     const std::uint32_t outcome = run(now);
     if (!pending_.empty() || (outcome & PROGMP_CHANGED_STATE) == 0) return;
   }
@@ -124,6 +126,7 @@ std::uint32_t Scheduler::run(Nanoseconds now) {
   if (log_) log_->end_run(env_);
 
   outcomes_ |= outcome;
+  step_limits_ += (outcome & PROGMP_STEP_LIMIT) != 0 ? 1 : 0;
   for (const std::uint64_t packet : popped_unpushed_) packets_dropped_unsent_ += queues_[packet].pushed ? 0 : 1;
   popped_unpushed_.clear();
   return outcome;
@@ -138,7 +141,11 @@ void Scheduler::finish(std::vector<std::string>& warnings) {
   if ((outcomes_ & PROGMP_WRAPPED) != 0) {
     warnings.push_back("wrapped an integer on line " + std::to_string(env_.wrapped_line));
   }
-  if ((outcomes_ & PROGMP_STEP_LIMIT) != 0) warnings.emplace_back("hit the step limit");
+  if (step_limits_ == kMaxStepLimits) {
+    warnings.push_back("hit the step limit " + std::to_string(step_limits_) + " times, and was not run again");
+  } else if (step_limits_ != 0) {
+    warnings.emplace_back("hit the step limit");
+  }
 }
 
 }  // namespace mptcp

@@ -67,6 +67,7 @@ class Scheduler {
 
   std::uint64_t packets_dropped_unsent_ = 0;
   std::uint32_t outcomes_ = 0;
+  std::uint32_t step_limits_ = 0;
 };
 
 }  // namespace mptcp

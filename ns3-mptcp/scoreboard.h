@@ -62,6 +62,9 @@ class Scoreboard : public ns3::TcpRateLinux {
 
   void set_min_rtt(Nanoseconds min_rtt) { min_rtt_ = min_rtt; }
 
+  // Before each ACK: the time of sending that it echoes.
+  void set_echo(Nanoseconds echo) { echo_ = echo; }
+
   // Once for each ACK.
   Timing take_timing() { return std::exchange(timing_, {}); }
 
@@ -183,7 +186,7 @@ class Scoreboard : public ns3::TcpRateLinux {
     }
 
     const Nanoseconds rtt = now() - segment.sent_at;
-    const bool answers_the_original = segment.retransmitted && rtt < min_rtt_;
+    const bool answers_the_original = segment.retransmitted && (rtt < min_rtt_ || (!sacked && echo_ < segment.sent_at));
     if (answers_the_original || segment.transmission < newest_delivered_) return;
     newest_delivered_ = segment.transmission;
     newest_rtt_ = rtt;
@@ -200,6 +203,7 @@ class Scoreboard : public ns3::TcpRateLinux {
   std::uint64_t newest_delivered_ = 0;  // a transmission's number
   Nanoseconds newest_rtt_ = 0;
   Nanoseconds min_rtt_ = 0;
+  Nanoseconds echo_ = 0;
 };
 
 }  // namespace ns3mptcp

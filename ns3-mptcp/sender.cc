@@ -153,6 +153,7 @@ void Sender::retransmit(std::uint64_t segment) {
 
 void Sender::ReceivedAck(ns3::Ptr<ns3::Packet> packet, const ns3::TcpHeader& header) {
   signals_.ack = {.now = now(), .prior_in_flight_segments = BytesInFlight()};
+  scoreboard_->set_echo(ack_.echo);
   TcpSocketBase::ReceivedAck(packet, header);  // updates the scoreboard, and calls ProcessAck
   transmit();
   counters_.rtt_sum_ns += static_cast<double>(rtt_.smoothed());

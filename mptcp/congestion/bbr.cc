@@ -45,7 +45,7 @@ void Bbr::update_bandwidth(const Ack& ack) {
   }
   latest_rate_ = static_cast<double>(window_.delivered_segments - ack.prior_delivered_segments) /
                  static_cast<double>(ack.interval);
-  if ((ack.app_limited || ack.prior_delivered_segments < throttled_until_) && latest_rate_ < max_rate_) return;
+  if (ack.prior_delivered_segments < throttled_until_ && latest_rate_ < max_rate_) return;
 
   const std::size_t slots = round_rates_.size();
   for (rates_round_ = std::max(rates_round_ + slots, rounds_) - slots; rates_round_ < rounds_;) {
@@ -81,7 +81,7 @@ void Bbr::update_cycle(const Ack& ack) {
 }
 
 void Bbr::update_startup(const Ack& ack) {
-  if (!pipe_filled_ && round_began_ && !ack.app_limited) {
+  if (!pipe_filled_ && round_began_) {
     if (max_rate_ >= 1.25 * startup_rate_) {
       startup_rate_ = max_rate_;
       rounds_without_growth_ = 0;
@@ -109,7 +109,7 @@ void Bbr::update_min_rtt(const Ack& ack) {
     min_rtt_ = ack.rtt;
     min_rtt_at_ = ack.now;
   }
-  if (expired && !restarting_ && mode_ != Mode::kProbeRtt) {
+  if (expired && mode_ != Mode::kProbeRtt) {
     save_window();
     mode_ = Mode::kProbeRtt;
     probe_rtt_ends_ = kNever;
@@ -122,14 +122,12 @@ void Bbr::update_min_rtt(const Ack& ack) {
       round_end_ = window_.delivered_segments;
     } else if (probe_rtt_ends_ != kNever) {
       probe_rtt_round_done_ = probe_rtt_round_done_ || round_began_;
-      if (probe_rtt_round_done_) leave_probe_rtt_if_done(ack.now);
+      if (probe_rtt_round_done_ && ack.now > probe_rtt_ends_) leave_probe_rtt(ack.now);
     }
   }
-  if (ack.acked_segments != 0) restarting_ = false;
 }
 
-void Bbr::leave_probe_rtt_if_done(Nanoseconds now) {
-  if (now <= probe_rtt_ends_) return;
+void Bbr::leave_probe_rtt(Nanoseconds now) {
   min_rtt_at_ = now;
   window_.cwnd_segments = std::max(window_.cwnd_segments, saved_cwnd_);
   mode_ = Mode::kStartup;
@@ -200,15 +198,6 @@ void Bbr::on_state(LossState next, Nanoseconds /*now*/) {
   if (next != LossState::kLoss) return;
   previous_state_ = next;
   startup_rate_ = 0;
-}
-
-void Bbr::on_restart(Nanoseconds now, bool app_limited) {
-  if (!app_limited) return;
-  restarting_ = true;
-  epoch_began_ = now;
-  epoch_acked_segments_ = 0;
-  if (mode_ == Mode::kProbeBandwidth) set_pacing(1);
-  if (mode_ == Mode::kProbeRtt) leave_probe_rtt_if_done(now);
 }
 
 }  // namespace mptcp

@@ -1,6 +1,7 @@
 // BBR version 1 (draft-cardwell-iccrg-bbr-congestion-control-00), with Linux's allowance for ACK aggregation and
 // without its detection of policers. It paces at gain x bandwidth and keeps gain x bandwidth x min_rtt in flight, where
 // the bandwidth is the highest delivery rate of 10 rounds and min_rtt the lowest RTT of 10 s.
+// No sample counts as application-limited, because Linux's MPTCP marks none.
 #pragma once
 
 #include <array>
@@ -19,7 +20,6 @@ class Bbr : public CongestionControl {
   void grow(const Ack& /*ack*/) override {}
   std::uint32_t on_loss() override;
   void on_state(LossState next, Nanoseconds now) override;
-  void on_restart(Nanoseconds now, bool app_limited) override;
   [[nodiscard]] bool owns_window() const override { return true; }
 
  protected:
@@ -41,7 +41,7 @@ class Bbr : public CongestionControl {
   void update_startup(const Ack& ack);
   void update_min_rtt(const Ack& ack);
   void enter_probe_bandwidth(Nanoseconds now);
-  void leave_probe_rtt_if_done(Nanoseconds now);
+  void leave_probe_rtt(Nanoseconds now);
   void set_pacing(double gain);
   void set_window(const Ack& ack);
   void save_window();
@@ -82,7 +82,6 @@ class Bbr : public CongestionControl {
   std::uint32_t saved_cwnd_ = 0;
   LossState previous_state_ = LossState::kOpen;
   bool conserving_ = false;
-  bool restarting_ = false;
 };
 
 }  // namespace mptcp

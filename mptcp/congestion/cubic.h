@@ -43,7 +43,7 @@ class Cubic final : public Reno {
   }
 
   // Idle time does not count towards the curve.
-  void on_restart(Nanoseconds now, bool /*app_limited*/) override {
+  void on_restart(Nanoseconds now) override {
     if (epoch_start_ != kNever) epoch_start_ = std::min(now, epoch_start_ + now - last_ack_at_);
   }
 

@@ -25,6 +25,7 @@ _POLL_S = 0.05
 _LOG_TAIL_LINES = 40
 _SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 _GUESTS_OWN = (Path("/proc"), Path("/sys"), Path("/dev"))
+_NEVER_SHARED = (Path("/"), Path("/run"))
 _HIDDEN = (Path("/tmp"), Path("/run"), Path("/dev/shm"))
 _KERNEL_FAULT = re.compile(
     r"^(?:WARNING: |BUG: |Oops|Kernel panic|kernel BUG|general protection|rcu: INFO|INFO: |=+\s*$).*", re.MULTILINE
@@ -112,7 +113,7 @@ def _job(
     python = map(Path, (sys.prefix, sys.base_prefix, str(PACKAGE.parent), *sys.path))
     modes = {folder: "r" for folder in (path.resolve() for path in (*python, *readable)) if _is_hidden(folder)}
     for folder in (cwd, *(path.resolve() for path in writable)):
-        if _is_hidden(folder) or not (folder == Path("/") or any(map(folder.is_relative_to, _GUESTS_OWN))):
+        if _is_hidden(folder) or not (folder in _NEVER_SHARED or any(map(folder.is_relative_to, _GUESTS_OWN))):
             modes = {other: mode for other, mode in modes.items() if not other.is_relative_to(folder)} | {folder: "w"}
     variables = {
         "PATH": f"{Path(sys.executable).parent}:{_SYSTEM_PATH}",

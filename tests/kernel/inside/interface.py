@@ -138,16 +138,18 @@ def check_loading_switching_and_deleting_race_safely_with_a_transfer():
     simple = (RBS / "simple/source").read_text()
 
     def churn(sock, name):
-        for _ in range(40):
+        for _ in range(20):
             assert error_of(write, "schedulers", simple.replace("simple", name)) in (None, "EEXIST")
             assert error_of(use, sock, name) in (None, "EINVAL")
-            time.sleep(0.01)
+            time.sleep(0.1)
             error_of((RBS / name / "dump").read_text)
             (RBS / "info").read_text()
             use(sock, "simple")
             assert error_of(write, f"{name}/delete", "1") in (None, "EBUSY", "ENOENT", "EIO")
 
-    with Network(loss="1%") as network, network.connection() as (client, server):
+    with Network(rate="200kbit", loss="1%") as network, network.connection() as (client, server):
+        for sock in (client, server):
+            sock.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 20_000)
         streams = [Stream(client, server), Stream(server, client)]
         for task in [Task(churn, sock, name) for sock in (client, server) for name in ("one", "two")]:
             task.result()

@@ -63,9 +63,9 @@ class Host:
         line = next(line for line in self.read("dev").splitlines() if f"path{path}:" in line)
         return [int(field) for field in line.split(":")[1].split()[:2]]
 
-    def counter(self, name):
+    def counter(self, name, group="MPTcpExt"):
         lines = [line.split() for line in self.read("netstat").splitlines()]
-        return int(dict(zip(*(line for line in lines if line[0] == "MPTcpExt:"), strict=True))[name])
+        return int(dict(zip(*(line for line in lines if line[0] == f"{group}:"), strict=True))[name])
 
 
 class Network:

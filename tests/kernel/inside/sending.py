@@ -138,6 +138,20 @@ def check_a_peer_without_mptcp_gets_plain_tcp():
             expect((error_of(control.in_use, client), counters("mute")["connections"]), ("EPERM", 0))
 
 
+def check_fast_open_works_both_ways():
+    with Network() as network:
+        for host in (network.client, network.server):
+            host.sysctl("ipv4/tcp_fastopen", 0x607)  # on every listener, without cookies
+        with network.listen() as listener, network.client.socket() as client:
+            client.sendto(b"early", socket.MSG_FASTOPEN, listener.getsockname())
+            with listener.accept()[0] as server:
+                expect(server.recv(5), b"early")
+                for stream in [Stream(server, client, 100_000), Stream(client, server, 100_000)]:
+                    stream.verify()
+                expect(network.server.counter("MPCapableACKRX"), 1)
+        expect(network.server.counter("TCPFastOpenPassive", "TcpExt"), 1)
+
+
 def check_a_tiny_receive_window_is_enough():
     with Network() as network, network.connection(receive_buffer=1) as (client, server):
         Stream(client, server, 30_000).verify()

@@ -7,7 +7,7 @@ cd "$work"
 neatmp kernel patch | patch -p1 --fuzz=0 --silent
 
 compile() { # ARCH, tool prefix, then options
-	make="make -s -j$(nproc) ARCH=$1 CROSS_COMPILE=$2 O=$work/build-$1"
+	make="make -s --no-print-directory -j$(nproc) ARCH=$1 CROSS_COMPILE=$2 O=$work/build-$1"
 	label=$1
 	shift 2
 	printf 'CONFIG_%s=y\n' 64BIT SMP NET INET IPV6 MPTCP MPTCP_IPV6 PROC_FS PROC_SYSCTL WERROR "$@" >wanted.config

@@ -57,4 +57,4 @@ def test_the_guide_takes_a_genome_to_iperf3_on_both_paths_and_back():
     assert re.search(r"ESTAB .* 198\.51\.100\.10\S* +203\.0\.113\.1", finished.stdout)
     assert float(re.search(r"([\d.]+) Mbits/sec +receiver", finished.stdout)[1]) > 10  # more than either path has
     assert "learned is already loaded." in finished.stdout
-    assert finished.stdout.endswith("Removed learned.\n")
+    assert finished.stdout.endswith("Removed learned.\nNew connections use Linux's own scheduler.\n")

@@ -7,7 +7,7 @@ import socket
 import subprocess
 import time
 import traceback
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
 from pathlib import Path
 from unittest.mock import patch
 
@@ -134,11 +134,12 @@ def status_counts_connections_and_remove_waits_for_them():
 
 def only_root_deploys():
     by_command(OLD)
-    os.seteuid(1000)
-    try:
-        removal, status = neatmp("deploy", "mine", "--remove"), neatmp("deploy", "--status")
-    finally:
-        os.seteuid(0)
+    with chdir("/"):
+        os.seteuid(1000)
+        try:
+            removal, status = neatmp("deploy", "mine", "--remove"), neatmp("deploy", "--status")
+        finally:
+            os.seteuid(0)
     assert (removal.status, status.status) == (1, 0), status.stderr
     assert "sudo" in removal.stderr
     assert state() == ({"mine": OLD}, "simple", "default")

@@ -3,7 +3,9 @@
 import codecs
 import difflib
 import os
-from collections.abc import Iterable
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
@@ -13,6 +15,7 @@ Kind = Literal["scenario", "scheduler", "config", "genome", "parameter file"]
 
 PACKAGE = Path(__file__).parent
 MAX_FILE_BYTES = 64 << 20
+_MAX_LINKS = 40
 
 _SHIPPED: dict[Kind, tuple[str, ...]] = {
     "scenario": ("scenarios/**/*.toml",),
@@ -35,15 +38,21 @@ def suggest(word: str, choices: Iterable[str], otherwise: str) -> str:
     return f"did you mean '{by_lower_case[near[0]]}'?" if near else otherwise
 
 
+def expand_home(name: str) -> Path:
+    """`~` as a shell reads it: that of an unknown user stays as it is."""
+    return Path(os.path.expanduser(name))  # noqa: PTH111 (Path.expanduser raises)
+
+
 def locate(kind: Kind, name: str, base: Path = Path()) -> Path:
     """The file that `name` stands for: a path relative to `base`, or else a shipped file."""
-    path = base / os.path.expanduser(name)  # noqa: PTH111 (Path.expanduser raises on an unknown user)
+    path = base / expand_home(name)
     if os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
         return path
     known = shipped(kind)
-    for stem, candidate in known.items():
-        if name in (stem, candidate.name):
-            return candidate
+    if name in known:  # not with its suffix, which means the user's own copy, missing from this folder
+        return known[name]
+    if name and os.path.isdir(path):  # noqa: PTH112
+        raise InputError(f"'{name}' is a folder", f"name the {kind} in it")
     raise InputError(
         f"'{name}' is neither a file nor a shipped {kind}",
         suggest(name, known, "check the path, or see `neatmp list`"),
@@ -73,18 +82,45 @@ def read_text(path: Path, max_bytes: int = MAX_FILE_BYTES) -> str:
 
 def write_atomically(path: Path, content: str | bytes) -> None:
     """Replace a file, so that a crash or a full disk leaves the old content whole."""
-    data = content.encode() if isinstance(content, str) else content
-    partial = path.with_name(f".{path.name}.partial")
     try:
-        if path.is_symlink() or (path.exists() and not path.is_file()):  # such as /dev/stdout, which must not be replaced
-            path.write_bytes(data)
-            return
-        with partial.open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
+        with replacing(path) as new, new.open("ab") as file:
+            file.write(content.encode() if isinstance(content, str) else content)
+            if new != path:
+                file.flush()
+                os.fsync(file.fileno())
     except OSError as error:
+        raise RunError(f"cannot write {path}: {error.strerror}") from None
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A file to append to, which takes the place and mode of the file behind `path` only if all goes well.
+
+    A device, a pipe or an open descriptor, such as /dev/stdout, cannot be replaced, and is itself that file.
+    """
+    target = _behind_links(path)
+    if target is None:
+        yield path
+        return
+    partial = target.with_name(f".{target.name}.partial")
+    try:
+        partial.write_bytes(b"")
+        yield partial
+        if target.exists():
+            shutil.copymode(target, partial)
+        partial.replace(target)
+    finally:
         if os.path.lexists(partial):
             partial.unlink()
-        raise RunError(f"cannot write {path}: {error.strerror}") from None
+
+
+def _behind_links(path: Path) -> Path | None:
+    """The regular file that `path` leads to, which need not exist yet. None if it leads to anything else."""
+    for _ in range(_MAX_LINKS):
+        path = Path(os.path.realpath(path.parent), path.name)
+        if path.is_relative_to("/proc") or path.is_relative_to("/dev/fd"):
+            return None
+        if not path.is_symlink():
+            return path if path.is_file() or not path.exists() else None
+        path = path.parent / path.readlink()
+    return None

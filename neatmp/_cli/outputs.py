@@ -2,8 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 
 from neatmp._errors import InputError
@@ -20,29 +19,9 @@ def check_output_file(path: Path, flag: str, opening: str) -> None:
             if start and start != opening.encode():
                 raise InputError(f"this file exists, and {flag} did not write it", "choose another name", path)
         elif not path.exists():
-            tempfile.TemporaryFile(dir=path.parent).close()
+            tempfile.TemporaryFile(dir=Path(os.path.realpath(path)).parent).close()
     except OSError as error:
         raise InputError(f"cannot be written: {error.strerror}", "check the folder and its permissions", path) from None
-
-
-@contextmanager
-def replacing(path: Path | None) -> Iterator[Path | None]:
-    """An empty file to append to, which takes `path`'s place only if all goes well.
-
-    A device, a pipe or a link, such as /dev/stdout, must not be replaced, and is written to directly.
-    """
-    if path is None or path.is_symlink() or (path.exists() and not path.is_file()):
-        if path is not None and path.is_file():
-            path.write_bytes(b"")
-        yield path
-        return
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        partial.write_bytes(b"")
-        yield partial
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def check_output_folder(folder: Path, names: Iterable[str]) -> None:

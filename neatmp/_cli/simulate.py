@@ -1,15 +1,17 @@
 """`neatmp simulate`."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from neatmp._cli import options
-from neatmp._cli.outputs import check_output_file, replacing
+from neatmp._cli.outputs import check_output_file
 from neatmp._cli.progress import progress_bar, warn
 from neatmp._engines import Job, check_jobs, open_runner
 from neatmp._errors import InputError, RunError
+from neatmp._files import replacing
 from neatmp._program import load_scheduler
 from neatmp._scenario import load_scenarios
 from neatmp.eval import Training
@@ -43,7 +45,8 @@ def command(
     ):
         warn(warning)
 
-    with replacing(log) as new_log, replacing(samples) as new_samples:
+    with ExitStack() as outputs:
+        new_log, new_samples = (path and outputs.enter_context(replacing(path)) for path in (log, samples))
         work = [
             Job(engine, each, program, number, samples is not None, new_log)
             for each in scenarios

@@ -7,7 +7,7 @@ import re
 from itertools import islice
 from pathlib import Path
 
-from neatmp._files import read_text, suggest
+from neatmp._files import expand_home, read_text, suggest
 from neatmp._scenario.limits import MAX_FOREACH_MATCHES
 from neatmp._scenario.setup import Trace
 from neatmp._scenario.traces import parse_trace, shipped_traces
@@ -61,7 +61,7 @@ class NamedFiles:
         return sorted(found, key=lambda each: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), each), each))
 
     def _find(self, key: Key, name: str, shipped: dict[str, Path]) -> Path:
-        file = self._folder / os.path.expanduser(name)  # noqa: PTH111
+        file = self._folder / expand_home(name)
         if os.path.isfile(file):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
             return file
         if name in shipped:

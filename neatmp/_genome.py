@@ -31,6 +31,12 @@ def load_params(spec: str | Path, base: Path = Path()) -> Params:
     return _parse(Params.from_text, read_text(path, MAX_PARAMS_BYTES), path)
 
 
+def ignored_params(params: Params, file: str | Path) -> str | None:
+    """A warning about the file's lines that have no effect, if it has any."""
+    names = ascii(params.ignored[:10])[1:-1]
+    return f"{file}: these are not neatmp's parameters, and are ignored: {names}" if names else None
+
+
 def _parse(reader: Callable[[str], T], text: str, path: Path) -> T:
     try:
         return reader(text)

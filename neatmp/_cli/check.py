@@ -10,13 +10,12 @@ from typing import Annotated
 import typer
 
 from neatmp import _progmp
-from neatmp._cli.progress import progress_bar, warn
+from neatmp._cli.progress import warn
 from neatmp._errors import InputError
-from neatmp._evolution import Console
-from neatmp._evolution.plan import make_plan
-from neatmp._evolution.settings import Config, load_settings
-from neatmp._files import Kind, locate, read_text, shipped, suggest
-from neatmp._genome import load_genomes, load_params
+from neatmp._evolution import check_config
+from neatmp._evolution.settings import Config
+from neatmp._files import Kind, expand_home, locate, read_text, shipped, suggest
+from neatmp._genome import ignored_params, load_genomes, load_params
 from neatmp._program import load_scheduler, split_constants
 from neatmp._scenario import load_scenarios
 from neatmp._toml import read_toml
@@ -61,13 +60,13 @@ def command(
 
 def _kinds(spec: str) -> list[Kind]:
     """What a file is, or what a shipped name stands for, which may be several things."""
-    path = os.path.expanduser(spec)  # noqa: PTH111 (Path.expanduser raises on an unknown user)
+    path = expand_home(spec)
     if os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
-        return [_kind_of_file(Path(path))]
+        return [_kind_of_file(path)]
     if split_constants(spec)[1]:
         return ["scheduler"]
     names = {kind: shipped(kind) for kind in _CHECKS}
-    if kinds := [kind for kind in names if any(spec in (name, file.name) for name, file in names[kind].items())]:
+    if kinds := [kind for kind in names if spec in names[kind]]:
         return kinds
     fix = suggest(
         spec, [name for of_kind in names.values() for name in of_kind], "check the path, or see `neatmp list`"
@@ -90,8 +89,8 @@ def _kind_of_file(path: Path) -> Kind:
 
 
 def _is_config(path: Path) -> bool:
-    keys = read_toml(path).data.keys()
-    return "path" not in keys and not keys.isdisjoint(Config.model_fields.keys() - {"objective"})
+    keys = {key.replace("-", "_") for key in read_toml(path).data}
+    return "path" not in keys and not keys.isdisjoint(set(Config.known_keys()) - {"objective"})
 
 
 def _dialect(source: str, must_be_portable: bool, path: Path | None) -> str:
@@ -145,12 +144,14 @@ def _check_genome(spec: str, portable: bool) -> str:
 
 
 def _check_parameters(spec: str, _portable: bool) -> str:
-    load_params(spec)
+    if ignored := ignored_params(load_params(spec), spec):
+        warn(ignored)
     return "NEAT parameters"
 
 
 def _check_config(spec: str, _portable: bool) -> str:
-    make_plan(load_settings(spec, {}), Path(), Console(show=warn, note=warn, warn=warn, bar=progress_bar))
+    for warning in check_config(spec):
+        warn(f"{spec}: {warning}")
     return "config for `neatmp evolve`"
 
 

@@ -14,7 +14,7 @@ from neatmp._evolution.seeds import EFFORTS, Schedule
 from neatmp._evolution.settings import MAX_POPULATION, Config, Settings, load_settings
 from neatmp._evolution.state import State
 from neatmp._files import locate, shipped
-from neatmp._genome import load_params
+from neatmp._genome import ignored_params, load_params
 from neatmp._neat import FormatError, Params, Population
 from neatmp._program import STOCK, Program, load_scheduler
 from neatmp._scenario import load_scenarios, trace_overlap
@@ -148,8 +148,8 @@ def _params(settings: Settings, warn: Callable[[str], None]) -> Params:
     with settings.blaming("params"):
         path = locate("parameter file", settings.config.params, settings.base("params"))
     params = load_params(path)
-    if params.ignored:
-        warn(f"{path}: these are not neatmp's parameters, and are ignored: {ascii(params.ignored[:10])[1:-1]}")
+    if ignored := ignored_params(params, path):
+        warn(ignored)
     if settings.config.population is not None:
         params = params.replace("pop_size", settings.config.population)
     if params["pop_size"] > MAX_POPULATION:

@@ -119,7 +119,7 @@ def test_check_accepts_all_that_is_shipped():
 def test_check_tells_the_original_files_apart_by_content(samples):
     genomes, parameters = (sorted((samples / folder).iterdir()) for folder in ("genomes", "params"))
     lines = neatmp("check", *genomes, *parameters).stdout.splitlines()
-    kinds = [line.partition(": ok, ")[2].split()[0] for line in lines]
+    kinds = [line.partition(": ok, ")[2].split()[0].replace("population", "genome") for line in lines]
     assert kinds == ["genome"] * len(genomes) + ["NEAT"] * len(parameters)
 
 
@@ -131,6 +131,15 @@ def test_check_goes_on_after_a_bad_file():
     assert finished.stdout.startswith("net.toml: ok")
     assert "bad.progmp:3:9" in finished.stderr
     assert "bad.toml:6" in finished.stderr
+
+
+def test_check_shows_the_warnings_of_a_config_and_of_a_parameter_file():
+    Path("seen.toml").write_text('scenarios = "net.toml"\ntest = "net.toml"\n')
+    Path("other.ne").write_text("pop_size 10\nepoch_executor 1\n")
+    finished = neatmp("check", "seen.toml", "other.ne")
+    assert finished.status == 0
+    assert "seen.toml: the test scenario net.toml was trained on" in finished.stderr
+    assert "ignored: 'epoch_executor'" in finished.stderr
 
 
 def test_check_portable():

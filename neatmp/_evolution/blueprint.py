@@ -35,6 +35,11 @@ class Blueprint:
     copies: dict[str, str]  # the members that aren't shipped, by their path in the run's folder
     start: Sequence[Genome]
 
+    @property
+    def ancestry(self) -> str:
+        """The comments that say what the start genomes and the pool's members were trained on."""
+        return "\n".join([*(genome.comment for genome in self.start), *(member.header for member in self.pool)])
+
     def program(self, genome: Genome) -> Program | None:
         """None if the genome doesn't fit its dialect's limits."""
         try:

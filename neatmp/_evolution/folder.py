@@ -2,6 +2,7 @@
 
 import errno
 import fcntl
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -96,6 +97,9 @@ class RunFolder:
         """An extended run that ends without a winner must not seem to have one."""
         for name in filter(self._has, _WINNER):
             (self.path / name).replace(self.path / name.replace("winner", "earlier"))
+        if self._has(RESULTS):
+            shutil.rmtree(self.path / f"earlier.{RESULTS}", ignore_errors=True)
+            (self.path / RESULTS).replace(self.path / f"earlier.{RESULTS}")
 
     def _has(self, name: str) -> bool:
         try:

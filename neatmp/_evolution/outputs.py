@@ -85,7 +85,8 @@ class Outputs:
         notes = [f"evolved for {len(state.history)} generations from seed {plan.config.seed}"]
         if provisional:
             notes.append("provisional: the best so far, not yet confirmed on fresh seeds")
-        files = plan.blueprint.files(Genome.from_text(genome), stem, notes + Training.of(scenarios, seeds).lines())
+        training = Training.read("\n".join([*Training.of(scenarios, seeds).lines(), plan.blueprint.ancestry]))
+        files = plan.blueprint.files(Genome.from_text(genome), stem, notes + training.lines())
         for name, content in files.items():
             self._folder.write(name, content)
         return Program("winner", files[f"{stem}.progmp"], self._folder.path / f"{stem}.progmp")

@@ -17,6 +17,7 @@ from neatmp._evolution.selection import Selector
 from neatmp._evolution.settings import flag_name, load_settings
 from neatmp._evolution.state import Selection, State
 from neatmp._evolution.trials import Trials
+from neatmp._files import expand_home
 from neatmp.eval import format_comparison
 from neatmp.eval.text import wrap
 
@@ -26,7 +27,7 @@ def evolve(config: str | None, flags: Mapping[str, Any], console: Console, comma
     settings = load_settings(config, flags)
     out = settings.config.out
     default = Path("runs", Path(config).stem if config else settings.config.name)
-    folder = RunFolder(default if out is None else settings.base("out") / Path(out).expanduser(), console)
+    folder = RunFolder(default if out is None else settings.base("out") / expand_home(out), console)
     with ExitStack() as stack:
         state = None
         if settings.config.resume and folder.has_checkpoint():
@@ -104,9 +105,11 @@ class _Run:
                 bar.advance(1, f"best {row.best_so_far:.3f}  {row.species} species")
 
     def _is_done(self) -> bool:
-        config, history = self._plan.config, self._state.history
-        on_target = bool(history and config.target_fitness and history[-1].best_so_far >= config.target_fitness)
-        return on_target or len(history) >= config.generations
+        config, target = self._plan.config, self._plan.config.target_fitness
+        on_target = target is not None and any(
+            champion.qualifies and champion.fitness >= target for champion in self._state.champions
+        )
+        return on_target or len(self._state.history) >= config.generations
 
     def _save(self, state: State) -> None:
         self._folder.save(state)
@@ -144,6 +147,8 @@ class _Run:
             kept = f"The winner is {path / 'winner.progmp'}."
         elif state.selection and state.selection.winner:
             kept = f"The winner is still that of generation {state.selection.generations}; best.progmp may be better."
+        elif state.selection and state.selection.generations == len(state.history):
+            kept = "No genome qualified on the final seeds."
         elif state.champions and state.champions[0].qualifies:
             self._outputs.write_winner(state.champions[0].genome, state, provisional=True)
             kept = f"{path / 'winner.progmp'} is the best so far, and has not been confirmed on fresh seeds."

@@ -1,4 +1,4 @@
-"""What the user asked for. Flags override the config, which overrides the settings of a run that is resumed."""
+"""What the user asked for. Flags override the config, and both override their like in a run that is resumed."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -63,6 +63,7 @@ class Choice:
     value: Any
     base: Path  # where its relative paths start
     document: Document | None = None
+    is_flag: bool = False
 
 
 @dataclass(frozen=True)
@@ -91,14 +92,20 @@ class Settings:
     def saved(self) -> dict[str, Any]:
         """What a resumed run starts from. How and where to run is for each command to say."""
         return {
-            key: {"value": choice.value, "base": str(choice.base.resolve())}
+            key: {"value": choice.value, "base": str(choice.base.resolve()), "flag": choice.is_flag}
             for key, choice in self.choices.items()
             if key not in ("jobs", "dask", "out", "resume")
         }
 
     def over_saved(self, saved: Mapping[str, Any]) -> "Settings":
-        earlier = {key: Choice(entry["value"], Path(entry["base"])) for key, entry in saved.items()}
-        return Settings.of({**earlier, **self.choices})
+        """A flag of the earlier command still overrides the config. Paths whose folder has gone start here."""
+        choices = dict(self.choices)
+        for key, entry in saved.items():
+            base = Path(entry["base"])
+            earlier = Choice(entry["value"], base if base.is_dir() else Path(), is_flag=entry.get("flag", False))
+            if key not in choices or (earlier.is_flag and not choices[key].is_flag):
+                choices[key] = earlier
+        return Settings.of(choices)
 
 
 def load_settings(config: str | None, flags: Mapping[str, Any]) -> Settings:
@@ -112,7 +119,7 @@ def load_settings(config: str | None, flags: Mapping[str, Any]) -> Settings:
         raise InputError(cause, error.fix) from None
     if "mode" in given and "mode" in choices and given["mode"] != choices["mode"].value:
         choices = {key: choice for key, choice in choices.items() if key not in ("pool", "inputs")}  # the other mode's
-    return Settings.of(choices | {key: Choice(value, Path()) for key, value in given.items()})
+    return Settings.of(choices | {key: Choice(value, Path(), is_flag=True) for key, value in given.items()})
 
 
 def flag_name(key: str) -> str:

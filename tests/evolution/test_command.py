@@ -14,6 +14,7 @@ from neatmp._evolution.settings import Config, flag_name, load_settings
 from neatmp._files import shipped
 from neatmp._genome import load_genome, load_genomes
 from neatmp._progmp import check
+from neatmp.eval import Training
 from neatmp.translator import load_model, translate
 
 ROOT = Path(__file__).parents[2]
@@ -136,6 +137,21 @@ def test_an_impossible_requirement_leaves_no_winner(tmp_path):
     assert not list(tmp_path.glob("run/winner.*"))
 
 
+def test_only_a_genome_that_qualifies_reaches_the_target(tmp_path):
+    evolve(tmp_path, target_fitness=1e-9, floor=0)
+    evolve(tmp_path, target_fitness=1e-9, require="goodput_mbps>=7", out="none", status=1)
+    assert [record_of(tmp_path / run)["generations"] for run in ("run", "none")] == [1, 3]
+
+
+@pytest.mark.parametrize("heritage", [{"start": "run/winner.genome"}, {"pool": "run/winner.progmp min_rtt"}])
+def test_a_winner_remembers_the_trace_that_its_forebear_was_trained_on(tmp_path, heritage):
+    (tmp_path / "walk.toml").write_text(TWO_PATHS.replace('rate = "2Mbit"', 'trace = "synthetic_lte"'))
+    evolve(tmp_path, scenarios="walk.toml", generations=1, floor=0)
+    evolve(tmp_path, out="heir", generations=1, floor=0, **heritage)
+    heir = Training.read((tmp_path / "heir/winner.progmp").read_text())
+    assert list(heir.stretches_ms.values()) == [((0, 1000),)]
+
+
 @pytest.mark.ns3
 def test_hybrid_with_a_test_that_overlaps_its_training(tmp_path):
     traced = TWO_PATHS.replace('rate = "2Mbit"', 'trace = "lte.csv"\ntrace_unit = "B/s"')
@@ -176,6 +192,8 @@ def test_ns3_alone(tmp_path):
         ({"name": "my-scheduler"}, "cannot name a scheduler"),
         ({"params": "net.toml"}, "net.toml:4"),
         ({"start": ROOT / "tests/fixtures/v1/recurrent.genome"}, "recurrent.genome: the genome has 1 inputs"),
+        ({"scenarios": "wifi_lte.toml"}, "did you mean 'wifi_lte'"),
+        ({"scenarios": "."}, "is a folder"),
         ({"out": "net.toml"}, "cannot be a run's folder"),
     ],
 )

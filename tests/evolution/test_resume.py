@@ -9,6 +9,7 @@ import pytest
 from support.cli import TWO_PATHS, Cluster, neatmp, spawn, wait_until
 from support.evolution import arguments, evolve, record_of, winner_of
 
+from neatmp._evolution.fitness import Goal
 from neatmp._evolution.state import parse_state
 from neatmp._neat import Population
 from neatmp._progmp import check
@@ -154,3 +155,28 @@ def test_a_version_1_checkpoint_opens():
     population = Population.from_state(state.population)
     assert (len(state.history), population.generation, len(population.genomes)) == (2, 3, 3)
     assert state.selection.winner.genome in [champion.genome for champion in state.champions] + state.elite
+
+
+def test_resuming_with_the_config_keeps_the_flags_that_overrode_it(tmp_path):
+    (tmp_path / "my.toml").write_text("generations = 1\nseeds = 2\n")
+    evolve(tmp_path, config="my.toml", generations=2)
+    evolve(tmp_path, "--resume", config="my.toml", generations=None, seeds=None)
+    settings = record_of(tmp_path / "run")["settings"]
+    assert (settings["generations"], settings["seeds"]) == (2, 1)
+
+
+def test_a_run_resumes_after_moving_with_its_scenario(tmp_path, unbroken):
+    (tmp_path / "old").mkdir()
+    evolve(tmp_path / "old", generations=1)
+    moved = (tmp_path / "old").rename(tmp_path / "neuer Ort \u00e4")
+    evolve(moved, "--resume", scenarios=None, generations=LONGER)
+    assert_same_run(moved / "run", unbroken)
+
+
+def test_an_extended_run_without_a_winner_sets_the_earlier_one_and_its_tables_aside(shorter, monkeypatch):
+    winner = (shorter / "winner.progmp").read_text()
+    monkeypatch.setattr(Goal, "misses", lambda *_: ["too slow"])
+    evolve(shorter.parent, "--resume", generations=4, status=1)
+    assert (shorter / "earlier.progmp").read_text() == winner
+    assert (shorter / "earlier.results/training/results.json").exists()
+    assert not [*shorter.glob("winner.*"), *shorter.glob("results")]

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache
 from statistics import fmean
 from typing import TYPE_CHECKING
 
@@ -110,7 +111,6 @@ def compare(
 ) -> Comparison:
     """Run every program, and each path alone, on every case and seed, after `check_jobs` and `check_requirements`."""
     need_samples = keep_samples or any(requirement.needs_samples for requirement in requirements)
-    plain = load_scheduler(str(shipped("scheduler")["min_rtt"])) if alone else None
     # A user's objective that fails should do so now, and not after an hour of simulations.
     untried = {case.scenario.name: case.objective for case in cases}
 
@@ -124,15 +124,15 @@ def compare(
     runs_per_case = count_runs(cases[:1], programs, seeds, alone)
     step = max(1, _RUNS_WITH_SAMPLES // runs_per_case) if need_samples else len(cases)
     for start in range(0, len(cases), step):
-        entrants = {case: _entrants(case, programs, plain) for case in cases[start : start + step]}
+        by_case = {case: entrants(case, programs, alone) for case in cases[start : start + step]}
         jobs = [
             Job(engine, scenario, program, seed, need_samples)
-            for of_case in entrants.values()
+            for of_case in by_case.values()
             for scenario, program in of_case
             for seed in seeds
         ]
         results = iter(runner.run(jobs, arrived))
-        for case, of_case in entrants.items():
+        for case, of_case in by_case.items():
             runs = [[next(results) for _ in seeds] for _ in of_case]
             judged = _rows(case, runs, len(programs), baseline, requirements, floor)
             rows.append([_without_samples(row) for row in judged] if need_samples and not keep_samples else judged)
@@ -181,13 +181,18 @@ def run_warnings(subject: str, runs: Sequence[Result]) -> list[str]:
     return [f"{subject}, in {seeds[kind]} of {len(runs)} seeds: {warning}" for kind, warning in first.items()]
 
 
-def _entrants(case: Case, programs: Sequence[Program], alone: Program | None) -> list[tuple[Scenario, Program]]:
-    """What a case's rows run: each program, and then `alone` on each path."""
-    entrants = [(case.scenario, program) for program in programs]
-    if alone is not None:
+def entrants(case: Case, programs: Sequence[Program], alone: bool) -> list[tuple[Scenario, Program]]:
+    """What a case's rows run: each program, and then each path alone."""
+    pairs = [(case.scenario, program) for program in programs]
+    if alone:
         for index, name in enumerate(case.scenario.path_names):
-            entrants.append((case.scenario.only_path(index), replace(alone, label=f"{name} alone")))
-    return entrants
+            pairs.append((case.scenario.only_path(index), replace(_plain(), label=f"{name} alone")))
+    return pairs
+
+
+@cache
+def _plain() -> Program:
+    return load_scheduler(str(shipped("scheduler")["min_rtt"]))
 
 
 def _rows(

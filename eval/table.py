@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from statistics import fmean
 
+import numpy as np
+
 from neatmp._engines import Result
 from neatmp._engines.result import MEASURES
 from neatmp.eval.comparison import Comparison, Overall, Row
 from neatmp.eval.statistics import mean_interval
+from neatmp.eval.study import Scores, study_scores
 from neatmp.eval.text import figure, format_table, gain, seeds_phrase, wrap
 
 _GAIN_HEADER = ("gain", "95% interval", "")
@@ -25,6 +28,8 @@ def format_comparison(comparison: Comparison) -> str:
         blocks += [_requirement(rows, index) for index in range(len(comparison.requirements))]
     if len(comparison.cases) > 1:
         blocks.append(_across(comparison))
+    if comparison.sweep:
+        blocks += _study(study_scores(comparison))
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
 
@@ -58,7 +63,7 @@ def format_runs(runs: Sequence[Result]) -> str:
     return "\n\n".join("\n".join(block) for block in blocks)
 
 
-def _gain_cells(row: Row | Overall) -> list[str]:
+def gain_cells(row: Row | Overall) -> list[str]:
     if row.is_baseline:
         return ["", "", "baseline"]
     ratio = row.ratio
@@ -69,7 +74,7 @@ def _gain_cells(row: Row | Overall) -> list[str]:
 def _scores(rows: Sequence[Row]) -> list[str]:
     case = rows[0].case
     cells = [
-        [row.scheduler, figure(row.score.estimate), figure(row.mean("goodput_mbps")), *_gain_cells(row)] for row in rows
+        [row.scheduler, figure(row.score.estimate), figure(row.mean("goodput_mbps")), *gain_cells(row)] for row in rows
     ]
     lines = wrap(f"{case.scenario.name}: {case.objective.name} score, and the connection's goodput", "  ")
     lines += format_table(["scheduler", "score", "Mbit/s", *_GAIN_HEADER], cells, "<>>>><")
@@ -101,6 +106,12 @@ def _details(rows: Sequence[Row]) -> list[str]:
 
 
 def _requirement(rows: Sequence[Row], index: int) -> list[str]:
+    header, *cells = requirement_cells(rows, index)
+    return format_table(header, cells, "<>>><")
+
+
+def requirement_cells(rows: Sequence[Row], index: int) -> list[list[str]]:
+    """A header, and how each row does against one requirement."""
     requirement = rows[0].assessments[index].requirement
     cells = []
     for row in rows:
@@ -116,7 +127,7 @@ def _requirement(rows: Sequence[Row], index: int) -> list[str]:
         "seeds that miss",
         "",
     ]
-    return format_table(header, cells, "<>>><")
+    return [header, *cells]
 
 
 def _across(comparison: Comparison) -> list[str]:
@@ -125,7 +136,7 @@ def _across(comparison: Comparison) -> list[str]:
             row.scheduler,
             figure(row.goodput_mbps),
             "" if row.is_baseline else f"{row.better}/{row.worse}",
-            *_gain_cells(row),
+            *gain_cells(row),
         ]
         for row in comparison.overall
     ]
@@ -134,3 +145,19 @@ def _across(comparison: Comparison) -> list[str]:
         "+/- counts the scenarios that are clearly better and clearly worse."
     )
     return lines + format_table(["scheduler", "Mbit/s", "+/-", *_GAIN_HEADER], cells, "<>>>><")
+
+
+def control_cells(scores: Scores) -> list[list[str]]:
+    """A header, and each congestion control's scores."""
+    return [["congestion control", "CCA score", "CV", "overall score"]] + [
+        [each.control, *map(figure, (each.score, each.variation, each.overall))] for each in scores.ranked_controls()
+    ]
+
+
+def _study(scores: Scores) -> list[list[str]]:
+    by_scheduler = np.nanmean(scores.ps, axis=1).T
+    cells = [[name, *(f"{x:.3f}" for x in row)] for name, row in zip(scores.schedulers, by_scheduler, strict=True)]
+    lines = wrap(f"PS scores: mean goodput as a share of {scores.capacity_mbps:g} Mbit/s, by congestion control.")
+    lines += format_table(["scheduler", *scores.controls], cells, "<" + ">" * len(scores.controls))
+    header, *controls = control_cells(scores)
+    return [lines, format_table(header, controls, "<>>>") if len(controls) > 1 else []]

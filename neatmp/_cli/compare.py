@@ -16,8 +16,11 @@ from neatmp._program import Program, load_scheduler
 from neatmp.eval import check_requirements, compare, count_runs, format_comparison, parse_requirement, to_json
 from neatmp.eval.cases import load_cases, parse_sweeps
 from neatmp.eval.export import RESULT_FILES, dump_json, write_results
+from neatmp.eval.report import FIGURES, PAGE, write_comparison_report
 
 MAX_RUNS = 1_000_000
+
+_OUTPUTS = (*RESULT_FILES, PAGE, FIGURES)
 
 
 def command(
@@ -39,7 +42,9 @@ def command(
     ] = None,
     jobs: options.Jobs = None,
     dask: options.Dask = None,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write the results into this folder.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write the results and a report into this folder.")
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
     """Compare schedulers with each other, and with each path used alone, on the same seeds."""
@@ -55,7 +60,7 @@ def command(
             f"this is {runs:,} simulations, and the limit is {MAX_RUNS:,}", "split the study, or lower --seeds"
         )
     if out:
-        check_output_folder(out, RESULT_FILES)
+        check_output_folder(out, _OUTPUTS)
     check_jobs(engine, [case.scenario for case in cases], programs, here=dask is None)
 
     with open_runner(jobs, dask) as runner, progress_bar("Comparing", runs) as bar:
@@ -72,7 +77,7 @@ def command(
         )
     try:
         if out:
-            check_output_folder(out, RESULT_FILES)  # another command may have filled it meanwhile
+            check_output_folder(out, _OUTPUTS)  # another command may have filled it meanwhile
             out.mkdir(parents=True, exist_ok=True)
             write_results(comparison, out)
             print(f"Wrote the results to {out}", file=sys.stderr)
@@ -80,6 +85,9 @@ def command(
         print(dump_json(to_json(comparison)) if as_json else format_comparison(comparison), flush=True)
     for warning in comparison.warnings:
         warn(warning)
+    if out:
+        write_comparison_report(comparison, out, jobs)
+        print(f"Wrote the report to {out / PAGE}", file=sys.stderr)
 
 
 def _with_baseline(programs: list[Program], spec: str | None) -> tuple[list[Program], int]:

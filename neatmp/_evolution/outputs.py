@@ -13,6 +13,7 @@ from neatmp._neat import Genome, Population
 from neatmp._program import Program
 from neatmp.eval import Training, write_results
 from neatmp.eval.export import csv_text
+from neatmp.eval.report import Finding, write_evolution_report
 from neatmp.translator import genome_comment
 
 FORMAT_VERSION = 1
@@ -47,6 +48,14 @@ class Outputs:
     def write_report(self, state: State) -> None:
         """The last step of a run with a winner. The history, the selection and every trial are known by now."""
         self.write_record(state, "finished")
+        write_evolution_report(
+            self._folder.path,
+            [Finding(trial.name, trial.title, trial.comparison, trial.verdict) for trial in self._trials],
+            [row.model_dump() for row in state.history],
+            self._plan.effective_settings(),
+            self._seeds(state) | {trial.name: trial.comparison.seeds for trial in self._trials},
+            self._plan.config.jobs,
+        )
 
     def write_record(self, state: State, status: Status) -> None:
         plan, selection = self._plan, state.selection

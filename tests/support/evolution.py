@@ -25,9 +25,12 @@ def arguments(folder: Path, *more, **flags) -> list[str]:
     return ["evolve", *words, *map(str, more)]
 
 
-def evolve(folder: Path, *more, status=0, **flags):
-    """The fast engine runs in this process, which saves starting a worker."""
-    with patch.object(local, "LocalRunner", _InProcess) if "engine" not in flags else nullcontext():
+def evolve(folder: Path, *more, status=0, report=False, **flags):
+    """The fast engine runs in this process, which saves starting a worker. The report is written only if asked for."""
+    with (
+        patch.object(local, "LocalRunner", _InProcess) if "engine" not in flags else nullcontext(),
+        nullcontext() if report else patch("neatmp._evolution.outputs.write_evolution_report"),
+    ):
         finished = neatmp(*arguments(folder, *more, **flags), cwd=folder)
     assert finished.status == status, finished.stderr
     return finished

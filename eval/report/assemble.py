@@ -1,0 +1,146 @@
+"""The pages that `compare --out` and `evolve` write."""
+
+import hashlib
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from neatmp._engines import Runner, open_runner
+from neatmp.eval.comparison import Comparison, compare
+from neatmp.eval.export import RESULT_FILES
+from neatmp.eval.report import charts, overview, sweeps
+from neatmp.eval.report.page import Block, Chart, Fold, Page, Section, Table, Text, write_page
+from neatmp.eval.report.scenarios import ScenarioParts
+from neatmp.eval.report.verdict import against_paths_alone, basis, counted, listed, ranking, verdict
+from neatmp.eval.text import seeds_phrase
+
+PAGE = "report.html"
+FIGURES = "figures"
+MAX_WARNINGS = 50
+
+_FITNESS = {
+    "best so far": "best_so_far",
+    "champion": "champion_fitness",
+    "generation's best": "best_fitness",
+    "generation's mean": "mean_fitness",
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One of an evolution's comparisons, whose first program is the winner."""
+
+    name: str  # its folder in results/: the scenarios' role, and after an underscore the engine if it is a later one
+    title: str
+    comparison: Comparison
+    verdict: Sequence[str]
+
+
+def write_comparison_report(comparison: Comparison, folder: Path, jobs: int | None = None) -> None:
+    """Write `PAGE` and `FIGURES` beside the comparison's results."""
+    order = ranking(comparison) or [comparison.baseline]
+    with open_runner(jobs) as runner:
+        sections = [
+            Section("Warnings", _warnings(comparison.warnings)),
+            Section("Gains", overview.gains(comparison, "")),
+            Section("Sweep", sweeps.heat_maps(comparison, order) if comparison.sweep else []),
+            Section("PS and CCA scores", sweeps.scores(comparison) if comparison.sweep else []),
+            Section("Scenarios", ScenarioParts(comparison, order, "", runner).blocks()),
+            Section("Engines side by side", overview.engines(_with_fast([comparison], runner), "")),
+            Section("Reproducing this", _reproduction([comparison], {"comparison": comparison.seeds})),
+        ]
+    title = f"Comparison of {listed([program.label for program in comparison.programs])}"
+    write_page(Page(title, verdict(comparison), sections, RESULT_FILES), folder / PAGE, FIGURES)
+
+
+def write_evolution_report(
+    folder: Path,
+    findings: Sequence[Finding],
+    history: Sequence[Mapping[str, float]],
+    settings: Mapping[str, object],
+    seeds: Mapping[str, Sequence[int]],
+    jobs: int | None = None,
+) -> None:
+    """Write `PAGE` into a run's folder. Scenarios that training never saw come first, as the better evidence."""
+    groups: dict[str, list[Finding]] = {"test": [], "training": []}
+    for finding in findings:
+        groups[finding.name.partition("_")[0]].append(finding)
+    findings = [finding for group in groups.values() for finding in group]
+    comparisons = [finding.comparison for finding in findings]
+    sections = [Section("Warnings", _warnings([warning for each in comparisons for warning in each.warnings]))]
+    with open_runner(jobs) as runner:
+        for role, group in groups.items():
+            for finding in group:
+                comparison, prefix = finding.comparison, f"{finding.name}-"
+                order = list(dict.fromkeys([0, *ranking(comparison)]))
+                parts = ScenarioParts(comparison, order, prefix, runner if finding is group[0] else None)
+                blocks = [Text(basis(comparison)), *overview.gains(comparison, prefix), *parts.blocks()]
+                sections.append(Section(finding.title, blocks))
+            if group:
+                side_by_side = overview.engines(_with_fast([each.comparison for each in group], runner), f"{role}-")
+                sections.append(Section(f"Engines side by side, on the {role} scenarios", side_by_side))
+    chosen = [[key, _setting(value)] for key, value in settings.items() if value not in (None, [])]
+    every_setting = Fold("Settings", [Table("With the defaults filled in.", ["setting", "value"], chosen, "<<")])
+    sections += [
+        Section("Evolution", [_history(history)]),
+        Section("Reproducing this", [*_reproduction(comparisons, seeds), every_setting]),
+    ]
+    sentences = [
+        f"{each.title}. {' '.join([*each.verdict, *against_paths_alone(each.comparison, 0, 'the winner')])}"
+        for each in findings
+    ]
+    if not groups["test"]:
+        sentences.append("These are fresh seeds of the training scenarios. --test checks scenarios that it never saw.")
+    files = ["winner.progmp", "winner.genome", "history.csv", "run.json"]
+    files += [f"results/{finding.name}/{name}" for finding in findings for name in ("summary.csv", "runs.csv")]
+    title = f"The scheduler '{settings['name']}', after {counted(len(history), 'generation')}"
+    write_page(Page(title, sentences, sections, files), folder / PAGE, f"results/{FIGURES}")
+
+
+def _with_fast(comparisons: Sequence[Comparison], runner: Runner) -> list[Comparison]:
+    """With the first one repeated on `fast`, unless that ran already."""
+    main = comparisons[0]
+    programs = [program for program in main.programs if not program.is_stock]
+    if not programs or any(each.engine == "fast" for each in comparisons):
+        return list(comparisons)
+    alone = len(main.rows[0]) > len(main.programs)
+    return [*comparisons, compare(runner, "fast", main.cases, programs, main.seeds, alone=alone)]
+
+
+def _warnings(warnings: Sequence[str]) -> list[Block]:
+    unique = list(dict.fromkeys(warnings))
+    blocks: list[Block] = [Text(warning, "warning") for warning in unique[:MAX_WARNINGS]]
+    if len(unique) > MAX_WARNINGS:
+        blocks.append(Text(f"results.json has the other {len(unique) - MAX_WARNINGS}."))
+    return blocks if len(blocks) <= 4 else [*blocks[:3], Fold(f"{len(unique) - 3} more", blocks[3:])]
+
+
+def _history(history: Sequence[Mapping[str, float]]) -> Chart:
+    fitness = {title: [row[key] for row in history] for title, key in _FITNESS.items()}
+    generations, species = ([row[key] for row in history] for key in ("generation", "species"))
+    caption = (
+        "Fitness and species by generation. A fitness of 1 equals each scenario's reference. A generation's best is "
+        "partly luck; its champion is scored again, on seeds that stay the same throughout."
+    )
+    return Chart("history", caption, partial(charts.by_generation, generations, fitness, species))
+
+
+def _reproduction(comparisons: Sequence[Comparison], seeds: Mapping[str, Sequence[int]]) -> list[Block]:
+    facts = [[stage, seeds_phrase(used)] for stage, used in seeds.items()]
+    facts += [[f"{name} version", version] for name, version in comparisons[0].versions.items()]
+    digests = {
+        ("scheduler", program.label): hashlib.sha256(program.source.encode()).hexdigest()
+        for each in comparisons
+        for program in each.programs
+        if not program.is_stock
+    } | {("scenario", case.scenario.name): case.scenario.digest for each in comparisons for case in each.cases}
+    caption = "A digest changes with a scheduler's text, and with whatever in a scenario can change a score."
+    inputs = Table(caption, ["input", "name", "digest"], [[*key, value[:16]] for key, value in digests.items()], "<<<")
+    command = [Text(shlex.join(comparisons[0].command), "code")] if comparisons[0].command else []
+    return [*command, Table("", ["what", "value"], facts, "<<"), Fold("Inputs", [inputs])]
+
+
+def _setting(value: object) -> str:
+    return " ".join(map(str, value)) if isinstance(value, list) else str(value)

@@ -75,7 +75,7 @@ def network(genome: Genome, model: Model) -> Figure:
         axes.add_patch(FancyArrowPatch(tuple(start), tuple(end), arrowstyle="-|>", **shape, **look))
         if len(edges) <= _MAX_WEIGHTS_WRITTEN and not bend:
             box = {"facecolor": "white", "edgecolor": "none", "pad": 0.6}
-            x, y = start + 0.2 * (end - start)
+            x, y = start + (0.1 + 0.25 * end[1]) * (end - start)  # staggered, so that neighbours stay apart
             axes.text(x, y, f"{edge.weight:.3g}", size=6.5, color=ink, ha="center", va="center", bbox=box)
     xs, ys = zip(*places.values(), strict=True)
     fills = ["#dde3e9" if node in names else "white" for node in places]

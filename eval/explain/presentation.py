@@ -31,9 +31,9 @@ def format_explanation(explanation: Explanation) -> str:
 def write_explanation(explanation: Explanation, folder: Path, command: Sequence[str]) -> None:
     over_time = [_episode(explanation, each, number) for number, each in enumerate(explanation.episodes, 1)]
     method = (
-        f"neatmp {__version__}, engine {ENGINE}, seed {explanation.seed}. The translated program ran the scenarios, and "
-        f"the network was evaluated in floating point on {len(explanation.decisions):,} of the states in its log. A "
-        "decision is a run of the scheduler that pushed a packet, or that had data to send and room in a window."
+        f"neatmp {__version__}, engine {ENGINE}, seed {explanation.seed}. The translated program ran the scenarios, "
+        f"and the network was evaluated in floating point on {len(explanation.decisions):,} of the states in its "
+        "log. A decision is a run of the scheduler that pushed a packet, or that had data and room in a window."
     )
     sections = [
         Section("The network", _network(explanation)),

@@ -88,7 +88,7 @@ def distributions(names: Sequence[str], quantiles_ms: Sequence[Array], shares: A
         for index, (values, dash) in enumerate(zip(quantiles_ms, dashed, strict=True))
     ]
     axes.set(xscale="log", ylim=(0, 1.02), xlabel="latency, from write to in-order delivery (ms)", ylabel="share")
-    low, high = axes.get_xlim()
+    low, high = axes.set_xlim(left=max(1e-3, 0.8 * min(values[1] for values in quantiles_ms)))  # not one early packet
     axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 3000 * low else (1,)))
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     axes.xaxis.set_minor_locator(NullLocator())

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from neatmp._engines import Job, Runner, missing
+from neatmp._errors import RunError
 from neatmp.eval.comparison import Comparison, Row, entrants
 from neatmp.eval.recording import read_course, recorded, short_enough
 from neatmp.eval.report import charts
@@ -97,7 +98,10 @@ class ScenarioParts:
         if self.runner:
             engine = "fast" if missing(comparison.engine) else comparison.engine  # a cluster may have what we lack
             blocks += self._latency(self.runner, engine, rows, f"{name}-latency")
-            blocks += self._course(self.runner, engine, rows, f"{name}-subflows")
+            try:
+                blocks += self._course(self.runner, engine, rows, f"{name}-subflows")
+            except RunError as error:  # a log can overflow the kernel's buffer or a small temporary folder
+                blocks.append(Text(f"There are no time series: {str(error).splitlines()[0]}", "warning"))
         return blocks
 
     def _leading(self, count: int, with_stock: bool = True) -> list[int]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from neatmp.eval.comparison import Comparison
 from neatmp.eval.statistics import Interval, geometric_mean, paired_ratio
-from neatmp.eval.text import gain, seeds_phrase
+from neatmp.eval.text import figure, gain, seeds_phrase
 
 _MAX_NAMED = 4
 
@@ -65,9 +65,10 @@ def against_paths_alone(comparison: Comparison, index: int, name: str) -> list[s
             best = max(alone, key=lambda row: row.score.estimate)
             verdicts.append(paired_ratio(rows[index].scores, best.scores).verdict)
             if verdicts[-1] == "worse":
-                beaten.append(f"{best.scheduler} on {best.case.scenario.name}")
+                goodputs = " against ".join(figure(row.mean("goodput_mbps")) for row in (best, rows[index]))
+                beaten.append(f"{best.scheduler} on {best.case.scenario.name} (goodput {goodputs} Mbit/s)")
     if beaten:
-        return [f"A single path clearly beats {name}: {listed(beaten)}."]
+        return [f"A single path scores clearly higher than {name}: {listed(beaten)}."]
     if not verdicts or len(comparison.seeds) == 1:
         return []
     return [
@@ -95,7 +96,7 @@ def _standing(comparison: Comparison, order: Sequence[int]) -> list[str]:
     elif len(worse) == len(rows):
         sentences = [f"The baseline is clearly the best scheduler. The closest, {score}."]
     else:
-        sentences = [f"{score}: no clear difference."]
+        sentences = [f"{score}: no clear difference{' across scenarios' * (cases > 1)}."]
     if cases > 1 and len(comparison.seeds) > 1:
         counts = f"clearly better than the baseline on {top.better} and clearly worse on {top.worse}"
         sentences.append(f"{top.scheduler} is {counts} of {cases} scenarios.")

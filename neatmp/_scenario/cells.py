@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from datetime import date
 from decimal import Decimal
 
-from neatmp._scenario.units import SECOND
+from neatmp._scenario.units import SECOND, is_unit
 from neatmp._toml import BadValue, shorten
 
 DAY_NS = 24 * 3600 * SECOND
@@ -21,6 +21,7 @@ _NUMBER = {
 _TO_PLAIN = {
     mark: str.maketrans({mark: ".", "\u2212": "-"} | dict.fromkeys(group + _SPACES, "")) for mark, group in (".,", ",.")
 }
+_WITH_UNIT = re.compile(r"(.*[0-9])\s*([^\W\d][^\d]{0,30})")
 _CLOCK = re.compile(
     r"(?:(?P<date>\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d\d?[- ][A-Z]{3,9}[- ]\d{2,4}|[A-Z]{3,9} \d\d?,? \d{4})(?:T|_|,? +))?"
     r"(?:(?P<hours>\d\d?):)?(?P<minutes>[0-5]?\d):(?P<seconds>[0-5]\d)(?:[.,](?P<fraction>\d{1,9}))?"
@@ -33,8 +34,15 @@ def is_clock_time(cell: str) -> bool:
     return ":" in cell and _CLOCK.fullmatch(cell) is not None
 
 
+def split_unit(cell: str) -> tuple[str, str]:
+    """A cell such as "14.5 Mbit/s" as its number and its unit, which is empty if it has none."""
+    match = _WITH_UNIT.fullmatch(cell) if cell[-1:].isalpha() else None
+    return (match[1], match[2]) if match and is_unit(match[2]) else (cell, "")
+
+
 def is_value(cell: str) -> bool:
-    return bool(_NUMBER["."].fullmatch(cell) or _NUMBER[","].fullmatch(cell)) or is_clock_time(cell)
+    number, _ = split_unit(cell)
+    return bool(_NUMBER["."].fullmatch(number) or _NUMBER[","].fullmatch(number)) or is_clock_time(cell)
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:

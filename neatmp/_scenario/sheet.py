@@ -10,6 +10,7 @@ from typing import NamedTuple
 from neatmp._errors import InputError
 from neatmp._scenario.cells import is_value
 from neatmp._scenario.limits import MAX_LOG_LINE_CHARACTERS, MAX_LOG_LINES
+from neatmp._scenario.units import is_unit
 
 _SEPARATORS = ("\t", ";", "|", ",", " ")
 _SAMPLE_LINES = 200
@@ -64,12 +65,22 @@ def find_sheet(text: str, file: Path) -> Sheet | None:
 
 def _split(line: str, separator: str) -> list[str]:
     if separator == " ":
-        return [cell.strip('"') for cell in _ONE_CELL_WITH_SPACES.findall(line)]
+        return _with_their_units([cell.strip('"') for cell in _ONE_CELL_WITH_SPACES.findall(line)])
     if '"' in line:
         cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
     else:
         cells = line.split(separator)
     return [cell.strip() for cell in cells]
+
+
+def _with_their_units(words: list[str]) -> list[str]:
+    cells: list[str] = []
+    for word in words:
+        if cells and word[-1:].isalpha() and is_unit(word) and is_value(f"{cells[-1]} {word}"):
+            cells[-1] += f" {word}"
+        else:
+            cells.append(word)
+    return cells
 
 
 def _is_data(cells: list[str]) -> bool:

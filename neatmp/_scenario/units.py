@@ -19,15 +19,20 @@ _DATA_UNIT = re.compile(
 _NS_PER_UNIT = {
     spelling: ns
     for ns, spellings in {
-        1: "ns nsec nanosecond nanoseconds",
-        MICROSECOND: "us \u00b5s \u03bcs usec usecs microsecond microseconds",
-        MILLISECOND: "ms msec msecs millis millisecond milliseconds",
+        1: "ns nsec nsecs nanos nanosec nanosecs nanosecond nanoseconds",
+        MICROSECOND: "us \u00b5s \u03bcs usec usecs micros microsec microsecs microsecond microseconds",
+        MILLISECOND: "ms msec msecs millis millisec millisecs millisecond milliseconds",
         SECOND: "s sec secs second seconds",
         60 * SECOND: "min mins minute minutes",
-        3600 * SECOND: "h hr hour hours",
+        3600 * SECOND: "h hr hrs hour hours",
     }.items()
     for spelling in spellings.split()
 }
+
+
+def is_unit(word: str) -> bool:
+    """Whether this is a unit of time or of data."""
+    return word.lower() in _NS_PER_UNIT or _DATA_UNIT.fullmatch(word) is not None
 
 
 def time_unit_ns(unit: str) -> int | None:

@@ -55,14 +55,17 @@ class Goal:
     floor: float
     requirements: Sequence[Requirement]
     worst_share: float = 0
-    floor_across: bool = False  # the floor applies to the scenarios' mean, because each has too few seeds to tell
+    # Each scenario has too few seeds to be judged alone. The floor then applies to their mean, and their ratios have a
+    # geometric mean, since an arithmetic one of noisy ratios rewards luck.
+    batched: bool = False
 
     def rate(self, runs: Runs, reference: Runs) -> Rating:
         ratios = [
             self._ratio(index, [run.score for run in own], [run.score for run in reference[index]])
             for index, own in runs.items()
         ]
-        ratio = (1 - self.worst_share) * fmean(ratios) + self.worst_share * min(ratios)
+        mean = geometric_mean(map(_bounded, ratios)) if self.batched else fmean(ratios)
+        ratio = (1 - self.worst_share) * mean + self.worst_share * min(ratios)
         shares = self._goodput_shares(runs, reference).values()
         below_floor = fmean(max(0.0, 1 - share / self.floor) for share in shares) if self.floor else 0
         return Rating(ratio, below_floor + self.requirement_shortfall(runs))
@@ -109,14 +112,18 @@ class Goal:
             self.cases[index].scenario.name: self._ratio(index, goodputs(own), goodputs(reference[index]))
             for index, own in runs.items()
         }
-        return {"average": fmean(shares.values())} if self.floor_across else shares
+        return {"average": fmean(shares.values())} if self.batched else shares
 
     def _ratio(self, index: int, ours: Sequence[float], theirs: Sequence[float]) -> float:
         """A ratio of means. In a family each seed is another network, and each counts alike, however fast it is."""
         if not self.cases[index].scenario.ranges:
             return fmean(ours) / fmean(theirs)
         ratios = (own / other for own, other in zip(ours, theirs, strict=True))
-        return geometric_mean(min(max(ratio, 1 / _MAX_SEED_RATIO), _MAX_SEED_RATIO) for ratio in ratios)
+        return geometric_mean(map(_bounded, ratios))
+
+
+def _bounded(ratio: float) -> float:
+    return min(max(ratio, 1 / _MAX_SEED_RATIO), _MAX_SEED_RATIO)
 
 
 def best_of(goal: Goal, candidates: Sequence[Runs], reference: Runs) -> int:

@@ -101,7 +101,7 @@ def make_plan(settings: Settings, out: Path, warn: Callable[[str], None], here: 
     batch = min(config.batch or len(cases), len(cases))
     plan = Plan(
         settings=settings,
-        goal=Goal(cases, config.floor, requirements, config.worst_share, floor_across=batch < len(cases)),
+        goal=Goal(cases, config.floor, requirements, config.worst_share, batched=batch < len(cases)),
         test_cases=test_cases,
         blueprint=blueprint,
         params=_params(settings, warn),

@@ -36,7 +36,7 @@ def test_a_winner_meets_the_floor_on_each_scenario_unless_they_come_in_batches()
     reference = {0: outcomes(1, 1), 1: outcomes(1, 1)}
     [miss] = goal_of(TWO_PATHS, TWO_PATHS).misses(runs, reference)
     assert "85.0% of the reference's goodput" in miss
-    assert not goal_of(TWO_PATHS, TWO_PATHS, floor_across=True).misses(runs, reference)
+    assert not goal_of(TWO_PATHS, TWO_PATHS, batched=True).misses(runs, reference)
 
 
 def test_a_winner_meets_a_requirement_with_its_whole_interval():

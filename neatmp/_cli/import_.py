@@ -7,9 +7,10 @@ from typing import Annotated
 
 import typer
 
+from neatmp._cli.outputs import check_output_file
 from neatmp._errors import InputError
 from neatmp._files import locate, write_atomically
-from neatmp._scenario.importing import import_scenario
+from neatmp._scenario.importing import OPENING, import_scenario
 
 
 def command(
@@ -26,6 +27,7 @@ def command(
         raise InputError("the output would replace an input", "give -o another name", out)
     if os.path.isdir(out) or not os.path.isdir(out.parent):  # noqa: PTH112 (Path.is_dir raises on a name too long)
         raise InputError("no file can be written here", "give -o a file name in a folder that exists", out)
+    check_output_file(out, "import", OPENING)
     text, warnings = import_scenario(file, base_file, out)
     write_atomically(out, text)
     for warning in warnings:

@@ -16,6 +16,8 @@ from neatmp._program import load_scheduler
 from neatmp.translator import DoesNotFit, Model, load_model, translate
 from neatmp.translator.model import is_scheduler_name
 
+_OTHER_SUFFIXES = (".genome", ".toml", ".ne", ".csv", ".json", ".py")
+
 
 def command(
     genome: Annotated[str | None, typer.Argument(metavar="GENOME", help="A genome file, or a shipped one.")] = None,
@@ -79,6 +81,8 @@ def _check_destination(out: Path, sources: list[Path]) -> None:
             raise InputError("this is not a place for a file", "name a file in a folder that exists", out)
         if out.exists() and any(out.samefile(source) for source in sources):
             raise InputError("the program would overwrite a file that it is made from", "give -o another name", out)
+        if out.is_file() and out.suffix.lower() in _OTHER_SUFFIXES:
+            raise InputError("this file exists, and is not a program", "give -o a name that ends in .progmp", out)
     except OSError as error:
         raise InputError(f"cannot be written: {error.strerror}", "give -o another name", out) from None
 

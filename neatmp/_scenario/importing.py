@@ -18,6 +18,7 @@ from neatmp._scenario.minitopo import add_minitopo
 from neatmp._toml import FORMAT_VERSION, MAX_TOML_BYTES, Document, Key, read_toml
 
 DEFAULT_DURATION = "10s"
+OPENING = "# Imported from "
 _TABLES = ("path", "link", "cross", "workload", "event")
 
 
@@ -45,7 +46,7 @@ def import_scenario(source: Path, base: Path | None, out: Path) -> tuple[str, li
         raise InputError("a minievents file holds no topology", fix, source, 1)
     scenarios = build_scenarios(_DraftDocument(out, "", draft.data, draft=draft), out.stem)
     origin = "".join(letter if letter.isprintable() else "?" for letter in source.name)
-    return f"# Imported from {origin}\n{_toml_text(draft.data)}", [*draft.warnings, *scenarios[0].warnings]
+    return f"{OPENING}{origin}\n{_toml_text(draft.data)}", [*draft.warnings, *scenarios[0].warnings]
 
 
 def _read_base(base: Path, out: Path) -> dict[str, Any]:

@@ -66,6 +66,15 @@ def test_bad_input_has_status_2_and_changes_nothing(command, message):
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
+@pytest.mark.parametrize("command", ["translate meta2", "import topology"])
+def test_an_output_does_not_replace_a_scenario(command):
+    Path("topology").write_text("path_c2r_0:10,50,4\n")
+    before = Path("net.toml").read_text()
+    assert neatmp(*command.split(), "-o", "net.toml").status == 2
+    assert Path("net.toml").read_text() == before
+    assert [neatmp(*command.split(), "-o", "new").status for _ in range(2)] == [0, 0]
+
+
 def test_a_closed_pipe_ends_quietly():
     reader, writer = os.pipe()
     os.close(reader)

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any
 
 from neatmp._engines import Result
 from neatmp._errors import InputError
-from neatmp._files import read_text, suggest
+from neatmp._files import expand_home, read_text, suggest
 
 if TYPE_CHECKING:
     from neatmp._scenario import Scenario
@@ -60,7 +60,7 @@ def load_objective(spec: str, base: Path = Path()) -> Objective:
         if ".py" in spec:
             raise InputError(f"the objective '{spec}' names no function", f"write {spec.rstrip(':')}:FUNCTION")
         raise InputError(f"there is no objective '{spec}'", suggest(spec, OBJECTIVES, otherwise))
-    path = base / Path(file).expanduser()
+    path = base / expand_home(file)
     source = read_text(path)
     digest = hashlib.sha256(f"{name}\n{source}".encode()).hexdigest()
     return Objective(spec, _UserFunction(path, source, name, digest), digest)

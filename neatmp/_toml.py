@@ -28,6 +28,7 @@ _TOKEN = re.compile(
         | [^\s\[\]{}=,.\#"']+""",
     re.VERBOSE | re.DOTALL,
 )
+_TOKEN_OR_ODD_SPACE = re.compile(rf"({_TOKEN.pattern})|[\u00a0\u2009\u202f]", _TOKEN.flags)
 _EXPECTED = {
     "bool": ("true or false", "write it without quotes"),
     "int": ("a whole number", "write digits only, without quotes"),
@@ -134,6 +135,8 @@ def read_toml(file: Path) -> Document:
 
 def parse_toml(text: str, file: Path) -> Document:
     """The optional top-level `version` is checked here, and left out of the document's data."""
+    if not text.isascii():  # text pasted from a web page has no-break spaces
+        text = _TOKEN_OR_ODD_SPACE.sub(lambda match: match[1] or " ", text)
     _refuse_deep_nesting(text, file)
     try:
         document = Document(file, text, tomllib.loads(text))

@@ -58,6 +58,8 @@ class Blueprint:
 def make_blueprint(settings: Settings, cases: Sequence[Case], out: Path) -> Blueprint:
     config = settings.config
     with settings.blaming("pool"):
+        if repeated := next((spec for spec in config.pool if config.pool.count(spec) > 1), None):
+            raise InputError(f"the pool member '{repeated}' is named twice", "name it once")
         pool = [load_scheduler(spec, settings.base("pool")) for spec in config.pool]
     if config.start is None:
         model = _new_model(settings, cases, pool)

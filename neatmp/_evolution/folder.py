@@ -15,10 +15,12 @@ from neatmp._files import read_text, write_atomically
 CHECKPOINTS = ("checkpoint.json", "checkpoint.previous.json")
 POPULATION = "population.txt"
 RESULTS = "results"
+REPORT = "report.html"
 MAX_CHECKPOINT_BYTES = 1 << 30
 
 _WINNER = ("winner.genome", "winner.progmp")
-_OUTPUTS = (*CHECKPOINTS, "run.json", "history.csv", "best.genome", "best.progmp", *_WINNER, POPULATION, RESULTS)
+_PROGRESS = ("run.json", "history.csv", "best.genome", "best.progmp", POPULATION)
+_OUTPUTS = (*CHECKPOINTS, *_PROGRESS, *_WINNER, RESULTS, REPORT)
 
 
 class RunFolder:
@@ -97,6 +99,7 @@ class RunFolder:
         """An extended run that ends without a winner must not seem to have one."""
         for name in filter(self._has, _WINNER):
             (self.path / name).replace(self.path / name.replace("winner", "earlier"))
+        (self.path / REPORT).unlink(missing_ok=True)
         if self._has(RESULTS):
             shutil.rmtree(self.path / f"earlier.{RESULTS}", ignore_errors=True)
             (self.path / RESULTS).replace(self.path / f"earlier.{RESULTS}")

@@ -122,7 +122,7 @@ def make_plan(settings: Settings, out: Path, warn: Callable[[str], None], here: 
     )
     _check_first_generation(plan)
     _check_engines(plan, here and config.dask is None)
-    for warning in _warnings(cases, test_cases):
+    for warning in _warnings(cases, test_cases, blueprint.model.slots):
         warn(warning)
     return plan
 
@@ -196,9 +196,14 @@ def _check_first_generation(plan: Plan) -> None:
             raise InputError(cause, "use fewer inputs or pool members, or add --extended") from None
 
 
-def _warnings(cases: Sequence[Case], test_cases: Sequence[Case]) -> Iterable[str]:
+def _warnings(cases: Sequence[Case], test_cases: Sequence[Case], slots: int) -> Iterable[str]:
     for case in (*cases, *test_cases):
         yield from (f"{case.scenario.name}: {warning}" for warning in case.scenario.warnings)
+        name, paths = case.scenario.name, case.scenario.template.paths
+        if case.objective.name == "cost" and not any(path.cost for path in paths):
+            yield f"{name}: no path has a cost, so the cost objective scores all schedulers alike; give one cost = 1"
+        if 0 < slots < len(paths):
+            yield f"{name} has {len(paths)} paths, but the network chooses among {slots}, so the others stay idle"
     training = {case.scenario.digest: case.scenario.name for case in cases}
     for case in test_cases:
         if twin := training.get(case.scenario.digest):

@@ -9,7 +9,7 @@ from neatmp import __version__
 from neatmp._engines import Runner, open_runner
 from neatmp._errors import InputError, RunError
 from neatmp._evolution.console import Console
-from neatmp._evolution.folder import POPULATION, RunFolder
+from neatmp._evolution.folder import POPULATION, REPORT, RunFolder
 from neatmp._evolution.outputs import Outputs
 from neatmp._evolution.plan import Plan, make_plan
 from neatmp._evolution.search import Search, begin
@@ -136,6 +136,7 @@ class _Run:
             heading = ["", trial.title, "=" * len(trial.title)]
             self._console.show("\n".join([*heading, format_comparison(trial.comparison), "", *closing]))
         self._outputs.write_report(self._state)
+        self._console.show(f"\nThe report is {self._folder.path / REPORT}.")
 
     def _after_interrupt(self) -> None:
         state, path = self._state, self._folder.path

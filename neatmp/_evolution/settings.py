@@ -18,7 +18,7 @@ MAX_POPULATION = 20_000
 MAX_GENERATIONS = 10_000
 MAX_SEEDS = 1_000
 
-_HYPHENATED_KEY = re.compile(r"^[ \t]*\w+(-\w+)+(?=[ \t]*=)", re.MULTILINE)
+_HYPHENATED_KEY = re.compile(r"^[^\S\n]*\w+(-\w+)+(?=[^\S\n]*=)", re.MULTILINE)
 
 Names = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 
@@ -52,7 +52,7 @@ class Config(Table):
     validate_in: Literal["mininet"] | None = Field(None, alias="validate")
     extended: bool = False
     name: str = "learned"
-    out: str | None = None
+    out: str | None = Field(None, min_length=1)
     resume: bool = False
 
 
@@ -131,4 +131,6 @@ def _config_choices(spec: str) -> dict[str, Choice]:
     text = _HYPHENATED_KEY.sub(lambda key: key[0].replace("-", "_"), read_text(path, MAX_TOML_BYTES))
     document = parse_toml(text, path)
     document.validate(Config)
+    if not document.data:
+        raise InputError("the config sets nothing", 'add a line such as scenarios = ["wifi_lte"]', path, 1)
     return {key: Choice(value, path.parent, document) for key, value in document.data.items()}

@@ -116,6 +116,7 @@ class Trials:
                 requirements=self._plan.goal.requirements,
                 floor=self._plan.goal.floor,
                 alone=alone,
+                keep_samples=any(requirement.needs_samples for requirement in self._plan.goal.requirements),
                 command=self._command,
                 on_done=lambda _: bar.advance(),
             )

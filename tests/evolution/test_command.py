@@ -137,6 +137,30 @@ def test_an_impossible_requirement_leaves_no_winner(tmp_path):
     assert not list(tmp_path.glob("run/winner.*"))
 
 
+def test_a_winner_is_judged_by_a_latency_bound(tmp_path):
+    finished = evolve(tmp_path, require="latency_p95_ms<=2000", floor=0, generations=1)
+    assert "latency_p95_ms<=2000" in finished.stdout
+    assert record_of(tmp_path / "run")["trials"]["training"]["misses"] == []
+
+
+def test_a_goal_or_a_path_that_can_play_no_part_is_warned_of(tmp_path):
+    (tmp_path / "free.toml").write_text(TWO_PATHS.replace("cost = 1.0", '[[path]]\nrate = "1Mbit"\ndelay = "1ms"'))
+    (tmp_path / "net.toml").write_text(TWO_PATHS)
+    (tmp_path / "my.toml").write_text('mode = "static"\nobjective = "cost"\nscenarios = "net.toml"\ntest = "free.toml"')
+    cost, paths = (warning for warning in check_config(tmp_path / "my.toml") if "fast engine" not in warning)
+    assert cost.startswith("free.toml: no path has a cost")
+    assert paths.startswith("free.toml has 3 paths, but the network chooses among 2")
+
+
+def test_a_config_may_have_no_break_spaces_but_may_not_be_empty(tmp_path):
+    config = tmp_path / "my.toml"
+    config.write_text('target-fitness\u00a0=\u00a01.5\nout = "a\u00a0b"', encoding="utf-8")
+    settings = load_settings(str(config), {}).config
+    assert (settings.target_fitness, settings.out) == (1.5, "a\u00a0b")
+    config.write_text("# to do\n")
+    assert "my.toml:1: the config sets nothing" in evolve(tmp_path, config="my.toml", status=2).stderr
+
+
 def test_only_a_genome_that_qualifies_reaches_the_target(tmp_path):
     evolve(tmp_path, target_fitness=1e-9, floor=0)
     evolve(tmp_path, target_fitness=1e-9, require="goodput_mbps>=7", out="none", status=1)
@@ -183,6 +207,8 @@ def test_ns3_alone(tmp_path):
         ({"validate": "ns3"}, "--validate"),
         ({"scenarios": "net.toml net.toml"}, "named twice"),
         ({"test": "ddumbell_3"}, "did you mean 'ddumbbell_3'"),
+        ({"pool": "min_rtt min_rtt"}, "named twice"),
+        ({"objective": "~no_such_user/goal.py:score"}, "cannot be read"),
         ({"pool": "min_rtt"}, "a pool needs 2"),
         ({"pool": "min_rtt round_robin", "mode": "static"}, "no pool"),
         ({"inputs": "rtt_ration"}, "rtt_ratio"),

@@ -175,8 +175,9 @@ def test_a_run_resumes_after_moving_with_its_scenario(tmp_path, unbroken):
 
 def test_an_extended_run_without_a_winner_sets_the_earlier_one_and_its_tables_aside(shorter, monkeypatch):
     winner = (shorter / "winner.progmp").read_text()
+    (shorter / "report.html").touch()
     monkeypatch.setattr(Goal, "misses", lambda *_: ["too slow"])
     evolve(shorter.parent, "--resume", generations=4, status=1)
     assert (shorter / "earlier.progmp").read_text() == winner
     assert (shorter / "earlier.results/training/results.json").exists()
-    assert not [*shorter.glob("winner.*"), *shorter.glob("results")]
+    assert not [*shorter.glob("winner.*"), *shorter.glob("results"), *shorter.glob("report.html")]

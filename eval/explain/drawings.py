@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from neatmp.eval.report.canvas import BLUE, ORANGE, ROW_IN, add_legend, colour, 
 from neatmp.translator import Model
 
 if TYPE_CHECKING:
+    from matplotlib.artist import Artist
     from matplotlib.figure import Figure
 
 MAX_LINKS = 150  # in a drawing
@@ -64,14 +65,18 @@ def network(genome: Genome, model: Model) -> Figure:
     for edge in reversed(edges):
         start, end = np.array(places[edge.source]), np.array(places[edge.target])
         ink = BLUE if edge.weight > 0 else ORANGE
-        look = {"color": ink, "linewidth": 0.4 + 2.2 * abs(edge.weight / edges[0].weight), "clip_on": False}
+        look: dict[str, Any] = {
+            "color": ink,
+            "linewidth": 0.4 + 2.2 * abs(edge.weight / edges[0].weight),
+            "clip_on": False,
+        }
         look["linestyle"] = "--" if edge.delayed else "-"
         if edge.source == edge.target:
             turn = np.linspace(0, 2 * np.pi, 30)
             axes.plot(start[0] + 0.022 * np.sin(turn), start[1] - 0.12 * (1 - np.cos(turn)) / height_in, **look)
             continue
         bend = 0.15 if edge.delayed or start[0] == end[0] else 0
-        shape = {"connectionstyle": f"arc3,rad={bend}", "shrinkA": 8, "shrinkB": 8, "mutation_scale": 7}
+        shape: dict[str, Any] = {"connectionstyle": f"arc3,rad={bend}", "shrinkA": 8, "shrinkB": 8, "mutation_scale": 7}
         axes.add_patch(FancyArrowPatch(tuple(start), tuple(end), arrowstyle="-|>", **shape, **look))
         if len(edges) <= _MAX_WEIGHTS_WRITTEN and not bend:
             box = {"facecolor": "white", "edgecolor": "none", "pad": 0.6}
@@ -164,7 +169,8 @@ def over_time(explanation: Explanation, episode: Episode) -> Figure:
     top.set(ylim=(0, 1), ylabel="share chosen")
     middle.set(ylabel="input")
     bottom.set(ylim=(0, None), ylabel="rate (Mbit/s)", xlabel="time (s)")
-    for axes, handles, names in zip((top, middle, bottom), (areas, inputs, rates), legends, strict=True):
+    drawn: list[Sequence[Artist]] = [areas, inputs, rates]
+    for axes, handles, names in zip((top, middle, bottom), drawn, legends, strict=True):
         axes.set_xlim(0, end_s)
         axes.legend(handles, [f" {name}" for name in names], loc="center left", bbox_to_anchor=(1, 0.5), handlelength=1)
     return figure

@@ -57,7 +57,8 @@ def scores(comparison: Comparison) -> list[Block]:
     found = study_scores(comparison)
     families, schedulers = found.families[:MAX_MAP_ROWS], found.schedulers[:MAX_SCHEDULERS]
     maps = dict(zip(found.controls, found.ps[:, : len(families), : len(schedulers)], strict=True))
-    data: list[list[object]] = [["congestion_control", "scenario", "scheduler", "ps_score"]] + [
+    data: list[list[object]] = [["congestion_control", "scenario", "scheduler", "ps_score"]]
+    data += [
         [found.controls[control], found.families[family], found.schedulers[scheduler], score]
         for (control, family, scheduler), score in np.ndenumerate(found.ps)
         if not np.isnan(score)

@@ -1,0 +1,192 @@
+"""The page that `compare --out` and `evolve` write."""
+
+import csv
+import json
+import re
+from html.parser import HTMLParser
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from support.cli import TWO_PATHS, made_up_result, neatmp
+from support.evolution import evolve
+from support.scenario import make_scenario
+
+from neatmp._engines import Job, PathResult, run_job
+from neatmp._program import Program, load_scheduler
+from neatmp.eval import Case, compare, load_cases, load_objective, recording
+from neatmp.eval.report import assemble, canvas, charts, overview, scenarios, verdict
+from neatmp.eval.report.page import Chart, Fold
+from neatmp.eval.study import capacity_mbps, study_scores
+
+IN_PROCESS = SimpleNamespace(run=lambda jobs, on_done=None: list(map(run_job, jobs)))
+
+
+class Parsed(HTMLParser):
+    def __init__(self, file: Path):
+        super().__init__()
+        self.tags, self.links, self.texts = set(), [], []
+        self.feed(file.read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.add(tag)
+        self.links += [(tag, value) for key, value in attrs if key in ("href", "src", "xlink:href")]
+
+    def handle_data(self, data):
+        self.texts += [data] * bool(data.strip())
+
+    def check_links(self, folder: Path) -> None:
+        """Only an <a> may name another file, and that file exists."""
+        for tag, link in self.links:
+            assert link.startswith(("#", "data:")) or (tag == "a" and (folder / link).is_file()), link
+
+
+def made_up(score, schedulers="ab", cases=None, seeds=range(1, 5), engine="fast"):
+    """A comparison in which `score(job)` is both value and goodput."""
+
+    def result(job):
+        paths = tuple(PathResult(name, 1, 1, 1, 0) for name in job.scenario.path_names)
+        value = score(job) * (1 + 0.01 * ((job.seed + len(job.program.label)) % 2))
+        which = {"scenario": job.scenario.name, "scheduler": job.program.label, "seed": job.seed}
+        return made_up_result(value=value, goodput_mbps=score(job), paths=paths, **which)
+
+    runner = SimpleNamespace(run=lambda jobs, on_done: list(map(result, jobs)))
+    cases = cases or [Case(make_scenario(TWO_PATHS), load_objective("thesis"))]
+    return compare(runner, engine, cases, [Program(name, "x", None) for name in schedulers], seeds)
+
+
+def by_label(**scores):
+    return lambda job: scores.get(job.program.label.replace(" ", "_"), 0.1)
+
+
+def test_a_sweeps_page_is_whole_and_names_stay_text(tmp_path):
+    name = "=_<script>$\\frac{$ & 名.progmp"
+    (tmp_path / name).write_text(load_scheduler("round_robin").source)
+    (tmp_path / "net.toml").write_text(TWO_PATHS)
+    sweep = ("--sweep", "congestion_control=reno,cubic", "--sweep", "lte.delay=20ms")
+    flags = ("--scenarios", "net.toml", "--seeds", 2, "--jobs", 1, "--out", "out", *sweep)
+    finished = neatmp("compare", "--schedulers", "min_rtt_50", name, *flags, cwd=tmp_path)
+    assert finished.status == 0, finished.stderr
+    assert "PS scores: mean goodput as a share of 6 Mbit/s" in finished.stdout
+
+    page = Parsed(tmp_path / "out/report.html")
+    page.check_links(tmp_path / "out")
+    assert "script" not in page.tags
+    assert name in page.texts
+    assert {"wifi alone", "lte alone", "PS and CCA scores", "RTT (ms)", "seeds 1-2"} <= set(page.texts)
+    assert re.search(
+        rf"<text[^>]*>=_&lt;script&gt;{re.escape(name[10:18])}", (tmp_path / "out/report.html").read_text()
+    )
+    figures = tmp_path / "out/figures"
+    assert [len(list(figures.glob(f"*-{kind}.pdf"))) for kind in ("boxes", "latency", "subflows")] == [2, 2, 2]
+    assert all(b"/Type3" not in file.read_bytes() for file in figures.glob("*.pdf"))
+    with (figures / "ps-scores.csv").open(encoding="utf-8") as file:
+        assert {row["scheduler"] for row in csv.DictReader(file)} == {"min_rtt_50", f"'{name}"}
+
+
+def test_an_evolutions_page_opens_with_its_verdict(tmp_path):
+    evolve(tmp_path, report=True, floor=0)
+    page = Parsed(tmp_path / "run/report.html")
+    page.check_links(tmp_path / "run")
+    said = json.loads((tmp_path / "run/run.json").read_text())["trials"]["training"]["verdict"][0]
+    assert said in page.texts[3]  # after the title, the style and the heading
+    assert {"species", "generation", "wifi alone"} <= set(page.texts)
+
+
+@pytest.mark.parametrize(
+    ("scores", "seeds", "expected"),
+    [
+        ({"a": 1, "b": 2, "c": 1.5}, 4, "b scores +100% (+100% to +100%) against a, which is clearly better."),
+        ({"a": 1, "b": 2, "c": 2}, 4, "There is no clear difference from the runner-up, c"),
+        ({"a": 1, "b": 1, "c": 0.5}, 4, "against a: no clear difference. Clearly worse than a: c."),
+        ({"a": 2, "b": 1, "c": 1}, 4, "The baseline is clearly the best"),
+        ({"a": 1, "b": 2}, 1, "One seed cannot tell"),
+        ({"a": 1, "b": 2, "lte_alone": 3}, 4, "A single path scores clearly higher than b: lte alone"),
+    ],
+)
+def test_the_verdict(scores, seeds, expected):
+    assert expected in " ".join(verdict.verdict(made_up(by_label(**scores), "abc", seeds=range(seeds))))
+
+
+def test_engines_that_contradict_each_other_are_named():
+    fast, ns3 = made_up(by_label(a=1, b=2)), made_up(by_label(a=2, b=1), engine="ns3")
+    text, _, table = overview.engines([ns3, fast], "")
+    assert "contradict each other on b:" in text.text
+    assert table.rows[1] == ["b", "+100% (+100% to +100%)", "-50% (-50% to -50%)", "2.00", "1.00"]
+
+
+def test_fast_is_added_without_the_kernels_own_scheduler():
+    cases = [Case(make_scenario(TWO_PATHS), load_objective("thesis"))]
+    kernel = made_up(by_label(), "abc", cases, engine="mininet")
+    kernel.programs[:] = map(load_scheduler, ("linux_default", "min_rtt", "round_robin"))
+    _, fast = assemble._with_fast([kernel], IN_PROCESS)
+    assert fast.engine == "fast"
+    assert [row.scheduler for row in fast.overall] == ["min_rtt", "round_robin", "wifi alone", "lte alone"]
+    assert assemble._with_fast([fast], IN_PROCESS) == [fast]
+
+
+def test_of_many_scenarios_the_worst_and_the_best_have_figures():
+    cases = load_cases(["ddumbbell_2"], sweeps={"mss": [str(1000 + (7 * n) % 30) for n in range(30)]})
+    many = made_up(lambda job: job.scenario.template.mss - 999 if job.program.label == "b" else 1, cases=cases)
+    folds = [block for block in scenarios.ScenarioParts(many, [1], "", None).blocks() if isinstance(block, Fold)]
+    drawn = sorted(fold.title[16:20] for fold in folds if any(isinstance(block, Chart) for block in fold.blocks))
+    assert len(folds) == 30
+    assert drawn == ["1000", "1010", "1019", "1029"]
+
+
+def test_ps_and_cca_scores_follow_a_worked_example(tmp_path):
+    for name in "xy":
+        (tmp_path / f"{name}.toml").write_text(TWO_PATHS)
+    sweeps = {"congestion_control": ["reno", "bbr"], "lte.rate": ["2Mbit", "6Mbit"]}
+    cases = load_cases(["x.toml", "y.toml"], sweeps=sweeps, base=tmp_path)
+
+    def goodput(job):
+        setup = job.scenario.template
+        mbps = {"reno": {"x": 2, "y": 6}, "bbr": {"x": 3, "y": 4}}[setup.congestion_control][job.scenario.name[0]]
+        return mbps + (1 if job.program.label == "b" else -1) + (0.5 if setup.links[1].rate_bps > 3e6 else -0.5)
+
+    scores = study_scores(made_up(goodput, cases=cases))
+    assert scores.capacity_mbps == 10
+    assert scores.ps[0] == pytest.approx(np.array([[0.1, 0.3], [0.5, 0.7]]))
+    bbr, reno = scores.ranked_controls()  # the steadier one wins, though its mean is lower
+    assert (reno.score, reno.variation, reno.overall) == pytest.approx((0.4, 0.5, 0.8))
+    assert (bbr.score, bbr.variation, bbr.overall) == pytest.approx((0.35, 1 / 7, 2.45))
+
+
+def test_a_shared_link_bounds_the_capacity():
+    paths = "".join(f'[[path]]\nname = "{name}"\nlinks = ["{name}", "core"]\n' for name in "ab")
+    links = "".join(
+        f'[link.{name}]\nrate = "{r}Mbit"\ndelay = "1ms"\n' for name, r in (("a", 8), ("b", 8), ("core", 9))
+    )
+    assert capacity_mbps(make_scenario(f'duration = "1s"\n{paths}{links}').template) == pytest.approx(9)
+
+
+def test_the_time_series_agree_with_the_engines_counters():
+    job = Job("fast", make_scenario(TWO_PATHS.replace('loss = "0.5%"', "queue = 500")), load_scheduler("min_rtt_50"), 1)
+    with recording.recorded(IN_PROCESS, job) as log, log.open("rb") as lines:
+        course = recording.read_course(lines, ["wifi", "lte"], 10**9)
+    wifi, _ = run_job(job).paths
+    assert course.pushed_mbps[0].mean() == pytest.approx(wifi.bytes_sent * 8e-6, rel=0.03)
+    assert 10 <= course.rtt_ms[0, 0] < 15
+    assert course.cwnd_segments[0, 0] == 10
+    assert np.isnan(course.rtt_ms[1, 0])  # it has not joined yet
+
+
+def test_a_busy_scenario_is_logged_in_part():
+    scenario = make_scenario(TWO_PATHS)
+    run = made_up_result(paths=(PathResult("wifi", 1, 4 * recording.MAX_PACKETS * 1400, 1, 0),))
+    assert recording.short_enough(scenario, [run]).template.duration_ns == 250_000_000
+
+
+def test_shortened_labels_stay_distinct():
+    short = canvas.labels([f"{'a' * 40}{n}{'z' * 40}" for n in range(3)])
+    assert len(set(short)) == 3
+    assert max(map(len, short)) < 40
+
+
+def test_a_figure_is_the_same_every_time():
+    def draw():
+        return charts.boxes(["a"], {"zeros": [[0.0]]}, ["black"])
+
+    assert canvas.render(draw, "x") == canvas.render(draw, "x")

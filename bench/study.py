@@ -134,7 +134,7 @@ def check_lines(runner: Runner, cases: Sequence[Case], programs: Sequence[Progra
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=10, help="of each run on fast; the paper has 30")
-    parser.add_argument("--seeds", type=int, default=1, help="the paper has 5")
+    parser.add_argument("--seeds", type=int, default=2, help="the paper has 5")
     parser.add_argument("--cells", type=int, default=20, help="to check in ns-3, for 10 s each")
     parser.add_argument("--tiny", action="store_true", help="a trial: 1 network a family, 0.5 s, 2 cells")
     parser.add_argument("--jobs", type=int)

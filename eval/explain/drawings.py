@@ -51,13 +51,16 @@ def network(genome: Genome, model: Model) -> Figure:
 
     edges, names = edges_of(genome)[:MAX_LINKS], node_names(genome, model)
     layers = _layers(genome, edges)
-    places = {
-        node: (depth / (len(layers) - 1), (row + 0.5) / len(layer))
-        for depth, layer in enumerate(layers)
-        for row, node in enumerate(layer)
-    }
+    # Hidden nodes lie in a band above the others, so that no direct link seems to pass through one.
+    hidden_rows = 1.5 * max(map(len, layers[1:-1]), default=0)
+    rows = hidden_rows + max(len(layers[0]), len(layers[-1]))
+    places = {}
+    for depth, layer in enumerate(layers):
+        top, bottom = (0, hidden_rows / rows) if 0 < depth < len(layers) - 1 else (hidden_rows / rows, 1)
+        for row, node in enumerate(layer):
+            places[node] = (depth / (len(layers) - 1), top + (bottom - top) * (row + 0.5) / len(layer))
     left, right = (labels([names[node] for node in layer]) for layer in (layers[0], layers[-1]))
-    height_in = min(9, max(2, 0.28 * max(map(len, layers))))
+    height_in = min(9, max(2, 0.28 * rows))
     margins = {"left_in": width_in(left), "right_in": width_in(right), "above_in": 0.15, "below_in": 0.05}
     figure, (axes,) = panels(1, 1, height_in, **margins, legend=())
     axes.set(xlim=(-0.03, 1.03), ylim=(1, 0))

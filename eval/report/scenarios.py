@@ -130,6 +130,8 @@ class ScenarioParts:
             f"Latency of every packet or object, {seeds_phrase(seeds)} in {engine}. "
             "Data still undelivered at the end counts with its age."
         )
+        if rows[0].case.scenario.template.workload.type == "bulk":
+            caption += " A bulk flow's latency is mostly its wait in the full send buffer."
         return [
             Chart(name, caption, partial(charts.distributions, names, list(curves.values()), _SHARES, dashed), data)
         ]

@@ -6,10 +6,11 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from neatmp._files import read_text, shipped
+from neatmp._genome import load_genome
 from neatmp._program import STOCK, Program
 from neatmp._scenario import shipped_traces
 from neatmp.eval.text import WIDTH
-from neatmp.translator import INPUTS
+from neatmp.translator import INPUTS, read_model
 
 _OBJECTIVES = {
     "thesis": "All flows' goodput / delay x fairness. The default",
@@ -28,7 +29,7 @@ def command() -> None:
         "Scenarios": _summaries(shipped("scenario")),
         "Schedulers": schedulers | {STOCK: "The kernel's own scheduler, for --engine mininet"},
         "Configs": _summaries(shipped("config")),
-        "Genomes": _summaries(shipped("genome")),
+        "Genomes": {name: _genome_summary(path) for name, path in shipped("genome").items()},
         "NEAT parameters": _summaries(shipped("parameter file")),
         "Traces": _summaries(shipped_traces()),
         "Objectives": _OBJECTIVES,
@@ -47,6 +48,13 @@ def _summaries(files: Mapping[str, Path]) -> dict[str, str]:
             lines = lines[:1]
         summaries[name] = re.split(r"(?<=\.) (?=[A-Z])", " ".join(line.strip("#* ") for line in lines))[0]
     return summaries
+
+
+def _genome_summary(path: Path) -> str:
+    model = read_model(load_genome(path), path)
+    if model is None:
+        return ""
+    return f"Chooses among {', '.join(member.label for member in model.pool) or 'the subflows'}"
 
 
 def _section(title: str, entries: Mapping[str, str]) -> str:

@@ -50,6 +50,13 @@ def test_gains_are_ratios_of_the_runs_means():
     assert [rows[name]["verdict"] for name in ("redundant", "lte alone")] == ["baseline", "worse"]
 
 
+def test_the_manuals_own_objective_scores_every_row():
+    manual = (Path(__file__).parents[2] / "docs/commands.md").read_text()
+    Path("goal.py").write_text(manual.partition("```python")[2].partition("```")[0])
+    wifi = rows_of(compare("--json", "--objective", "goal.py:score").json)["wifi alone"]
+    assert wifi["score"] == pytest.approx(wifi["goodput_mbps"])
+
+
 def test_a_path_alone_equals_a_scenario_with_just_that_path():
     Path("wifi.toml").write_text(TWO_PATHS.rpartition("[[path]]")[0])
     single = neatmp("simulate", "wifi.toml", "--scheduler", "min_rtt", "--seeds", 4, "--json").json["runs"]

@@ -5,7 +5,7 @@ import difflib
 import os
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal
 
@@ -101,6 +101,9 @@ def replacing(path: Path) -> Iterator[Path]:
     target = _behind_links(path)
     if target is None:
         yield path
+        with suppress(OSError):  # stdout may be a pipe
+            if os.path.samestat(path.stat(), os.fstat(1)):
+                os.lseek(1, 0, os.SEEK_END)  # or what is printed next would overwrite it
         return
     partial = target.with_name(f".{target.name}.partial")
     try:

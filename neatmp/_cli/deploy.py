@@ -80,7 +80,7 @@ def _write_script(program: Program, file: Path, default: bool) -> list[str]:
         raise InputError("the script would overwrite the program", "give --script another name", file)
     steps.check_name(program)
     write_atomically(file, shell_script(program, default=default))
-    if not file.is_file():  # such as /dev/stdout, where a message would spoil the script
+    if not file.is_file() or file == Path("/dev/stdout"):  # where a message would spoil the script
         return []
     file.chmod(0o755)
     return [f"Wrote {file}. Run it as root on the machine that sends."]

@@ -70,6 +70,15 @@ def test_the_log_is_in_order_and_the_same_for_any_jobs():
     assert {action["path"] for entry in entries for action in entry["actions"] if "path" in action} == {"wifi", "lte"}
 
 
+def test_samples_sent_to_a_redirected_stdout_are_not_overwritten_by_the_table():
+    command = ["simulate", "net.toml", "--scheduler", "min_rtt", "--samples", "/dev/stdout"]
+    with Path("all.txt").open("w") as file, spawn(*command, stdout=file) as process:
+        assert process.wait() == 0
+    text = Path("all.txt").read_text()
+    assert text.startswith("scenario,seed,")
+    assert "goodput_mbps" in text
+
+
 def test_a_link_is_written_through():
     Path("real.csv").write_text("scenario,seed,written_ms,latency_ms,delivered\nstale\n")
     Path("link.csv").symlink_to("real.csv")

@@ -13,7 +13,7 @@ from statistics import fmean
 from typing import TYPE_CHECKING
 
 from neatmp import __version__
-from neatmp._engines import Job, Result, Runner
+from neatmp._engines import Job, PathResult, Result, Runner
 from neatmp._files import shipped
 from neatmp._program import Program, load_scheduler
 from neatmp.eval.cases import Case
@@ -112,11 +112,11 @@ def compare(
     """Run every program, and each path alone, on every case and seed, after `check_jobs` and `check_requirements`."""
     need_samples = keep_samples or any(requirement.needs_samples for requirement in requirements)
     # A user's objective that fails should do so now, and not after an hour of simulations.
-    untried = {case.scenario.name: case.objective for case in cases}
+    untried = {case.scenario.name: case for case in cases}
 
     def arrived(result: Result) -> None:
-        if objective := untried.pop(result.scenario, None):
-            objective.score(result)
+        if case := untried.pop(result.scenario, None):
+            _score(case, result)
         if on_done:
             on_done(result)
 
@@ -195,6 +195,15 @@ def _plain() -> Program:
     return load_scheduler(str(shipped("scheduler")["min_rtt"]))
 
 
+def _score(case: Case, run: Result) -> float:
+    """An objective sees every path in its place, also when one was used alone."""
+    names = case.scenario.path_names
+    if len(run.paths) < len(names):
+        used = {path.name: path for path in run.paths}
+        run = replace(run, paths=tuple(used.get(name, PathResult(name, 0.0, 0, 0.0, 0)) for name in names))
+    return case.objective.score(run)
+
+
 def _rows(
     case: Case,
     runs: Sequence[Sequence[Result]],
@@ -203,7 +212,7 @@ def _rows(
     requirements: Iterable[Requirement],
     floor: float,
 ) -> list[Row]:
-    scores = [[case.objective.score(run) for run in of_row] for of_row in runs]
+    scores = [[_score(case, run) for run in of_row] for of_row in runs]
     goodput_mbps = [fmean(run.goodput_mbps for run in of_row) for of_row in runs]
     return [
         Row(

@@ -64,7 +64,7 @@ def test_evolution_learns_to_pick_the_right_member_for_each_scenario(tmp_path):
     )
     pool = "single_path:R1=1 single_path:R1=2"
     finished = evolve(tmp_path, scenarios="net.toml far.toml", pool=pool, objective="goal.py:score", population=30)
-    assert "leaves out the paths used alone" in finished.stderr  # the objective expects two paths
+    assert "b alone" in finished.stdout  # though the objective expects two paths
     record = record_of(tmp_path / "run")
     assert [scenario["reference"] for scenario in record["scenarios"]] == pool.split()
     winner, *members = record["trials"]["training"]["fitness"].values()

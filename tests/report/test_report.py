@@ -109,6 +109,13 @@ def test_the_verdict(scores, seeds, expected):
     assert expected in " ".join(verdict.verdict(made_up(by_label(**scores), "abc", seeds=range(seeds))))
 
 
+def test_an_objective_sees_every_path_when_one_is_used_alone(tmp_path):
+    (tmp_path / "goal.py").write_text("def score(result):\n    return 1 + result.paths[1].goodput_mbps\n")
+    cases = [Case(make_scenario(TWO_PATHS), load_objective("goal.py:score", tmp_path))]
+    (rows,) = made_up(by_label(), "a", cases).rows
+    assert {row.scheduler: row.score.estimate for row in rows} == {"a": 2, "wifi alone": 1, "lte alone": 2}
+
+
 def test_engines_that_contradict_each_other_are_named():
     fast, ns3 = made_up(by_label(a=1, b=2)), made_up(by_label(a=2, b=1), engine="ns3")
     text, _, table = overview.engines([ns3, fast], "")

@@ -23,13 +23,14 @@ _TAKEN_NAME = re.compile(
 
 _DEFAULT_POOLS = {
     "thesis": "min_rtt_50 round_robin",
-    "latency": "min_rtt redundant min_rtt_50",
-    "cost": "min_rtt round_robin redundant",
+    "latency": "min_rtt redundant redundant_if_q_empty selective_compensating",
+    # Four degrees of using a backup: never, for what the others have no room for, when it is faster, and always.
+    "cost": "min_rtt tap:R1=1000000 rtt_preference:R1=1 redundant",
 }
 _DEFAULT_INPUTS = {
     ("meta", "thesis"): "rtt_ratio cwnd_ratio fastest_rtt slowest_rtt",
     ("meta", "latency"): "rtt_ratio queue backlog fastest_window_free fastest_lost fastest_rtt slowest_rtt",
-    ("meta", "cost"): "queue backlog unacked primary_rtt primary_cwnd primary_window_free primary_lost backup_rtt",
+    ("meta", "cost"): "queue unacked primary_rtt primary_in_flight primary_window_free backup_rtt",
     ("static", "thesis"): "lost rtt cwnd in_flight window_open",
     ("static", "latency"): "queue lost rtt rtt_relative in_flight window_open queue_windows",
     ("static", "cost"): "queue backlog is_backup lost rtt in_flight window_open",

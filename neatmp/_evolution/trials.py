@@ -11,7 +11,7 @@ from neatmp._evolution.plan import Plan
 from neatmp._evolution.seeds import seeds_of
 from neatmp._evolution.state import State
 from neatmp._program import STOCK, Program, load_scheduler
-from neatmp.eval import Case, Comparison, Interval, compare, count_runs, geometric_mean, paired_ratio
+from neatmp.eval import Case, Comparison, Interval, Training, compare, count_runs, geometric_mean, paired_ratio
 from neatmp.eval.text import gain
 
 MAX_KERNEL_SEEDS = 10
@@ -71,6 +71,10 @@ class Trials:
         except InputError as error:  # evolution never showed a user's objective a result with a single path
             comparison = self._compare(name, engine, cases, programs, seeds, alone=False)
             self._console.warn(f"the table leaves out the paths used alone, which the objective cannot score: {error}")
+        if name == "training":  # its title says that the winner has seen these traces
+            winner = programs[0]
+            known = Training.read(winner.source).overlaps(winner.label, [case.scenario for case in cases], seeds)
+            comparison = replace(comparison, warnings=[each for each in comparison.warnings if each not in known])
         goal = replace(plan.goal, cases=cases)
         runs = [_runs(comparison, column) for column in range(len(programs))]
         candidates = [runs[1 + plan.rivals.index(program)] for program in plan.reference_candidates]

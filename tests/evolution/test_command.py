@@ -3,13 +3,14 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from support.cli import TWO_PATHS, neatmp
 from support.evolution import arguments, evolve, record_of, winner_of
 
 from neatmp._errors import InputError
-from neatmp._evolution import check_config
+from neatmp._evolution import check_config, plan
 from neatmp._evolution.settings import Config, flag_name, load_settings
 from neatmp._files import shipped
 from neatmp._genome import load_genome, load_genomes
@@ -186,9 +187,21 @@ def test_hybrid_with_a_test_that_overlaps_its_training(tmp_path):
         tmp_path, engine=None, test="later.toml", require="cost<=5", floor=0.5, generations=1, final_seeds=2
     )
     assert "training and test overlap: both can play 3 to 4 s" in finished.stderr
+    assert "of trace that net.toml plays" not in finished.stderr
     test = finished.stdout.partition("Test scenarios, in ns3")[2]
     assert all(words in test for words in ("later.toml", "wifi alone", "lte alone", "seeds that miss"))
     assert record_of(tmp_path / "run")["engines"] == {"screening": "fast", "final": "ns3"}
+
+
+def test_the_tables_judge_a_latency_bound_and_say_where_the_winner_misses_it(tmp_path):
+    stream = TWO_PATHS + '[workload]\ntype = "stream"\nrate = "1Mbit"\n'
+    (tmp_path / "net.toml").write_text(stream)
+    (tmp_path / "far.toml").write_text(stream.replace('"5ms"', '"200ms"').replace('"20ms"', '"200ms"'))
+    with patch.object(plan, "missing", lambda engine: "left out to save time"):
+        finished = evolve(tmp_path, test="far.toml", require="latency_p95_ms<=150", objective="cost", generations=1)
+    training, _, test = " ".join(finished.stdout.split()).partition("Test scenarios")
+    assert "falls short" not in training
+    assert "The winner falls short here: latency_p95_ms<=150 missed on far.toml" in test
 
 
 @pytest.mark.ns3

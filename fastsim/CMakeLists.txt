@@ -3,6 +3,8 @@ file(GLOB FASTSIM_SOURCES CONFIGURE_DEPENDS *.cc)
 get_target_property(MPTCP_SOURCES mptcp SOURCES)
 add_library(fastsim STATIC ${FASTSIM_SOURCES} ${MPTCP_SOURCES})
 target_link_libraries(fastsim PUBLIC progmp)
+# Packing neighbouring fields into vectors makes loads wait for the narrower stores before them.
+target_compile_options(fastsim PRIVATE -fno-tree-slp-vectorize)
 set_target_properties(fastsim PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
 nanobind_add_module(_fast NOMINSIZE python/module.cc ${PROJECT_SOURCE_DIR}/mptcp/python/convert.cc)

@@ -10,11 +10,11 @@ class TcpFlow final : public CrossFlow, TcpSender::Listener {
  public:
   TcpFlow(EventLoop& loop, Network& network, const mptcp::Setup& setup, std::size_t index)
       : stop_(setup.cross[index].stop),
-        route_(loop, network, setup.cross[index].links, mptcp::kTcpHeaderBytes, *this),
-        acks_(loop, loop.add<&TcpFlow::on_ack>(EventLoop::kArrival, this)),
+        route_(loop, network, setup.cross[index].links, mptcp::kTcpHeaderBytes),
+        acks_(loop.add<&TcpFlow::on_ack>(EventLoop::kArrival, this)),
         sender_(loop, setup, route_, counters_, *this),
         receiver_(loop, setup, route_, acks_, counters_, nullptr),
-        start_(loop, loop.add<&TcpFlow::on_start>(EventLoop::kTimer, this)) {
+        start_(loop.add<&TcpFlow::on_start>(EventLoop::kTimer, this)) {
     const mptcp::CrossSetup& cross = setup.cross[index];
     const std::uint64_t seed = mptcp::RandomStream(setup.seed, mptcp::Purpose::kCongestion, index + 1).bits();
     auto controls = mptcp::make_congestion_controls(cross.congestion_control, {&sender_.window()}, seed);
@@ -22,14 +22,11 @@ class TcpFlow final : public CrossFlow, TcpSender::Listener {
     start_.set(cross.start);
   }
 
-  void receive(Nanoseconds arrival, const DataPacket& packet) override { receiver_.on_data(arrival, packet); }
-
  private:
   void on_start(Nanoseconds now) {
     if (start_.expired(now)) sender_.start(now, stop_);
   }
-  void on_ack(Nanoseconds now) { sender_.on_ack(now, acks_.pop()); }
-  void on_timeout(Nanoseconds /*now*/) override {}
+  [[gnu::flatten]] void on_ack(Nanoseconds now) { sender_.on_ack(now, acks_.pop()); }
 
   Nanoseconds stop_;
   Route route_;
@@ -39,19 +36,19 @@ class TcpFlow final : public CrossFlow, TcpSender::Listener {
   Timer start_;
 };
 
-class UdpFlow final : public CrossFlow {
+class UdpFlow final : public CrossFlow, PacketSink {
  public:
   UdpFlow(EventLoop& loop, Network& network, const mptcp::Setup& setup, const mptcp::CrossSetup& cross, double rate_bps)
-      : loop_(loop),
-        cross_(cross),
+      : cross_(cross),
         payload_bytes_(setup.mss),
         gap_ns_(8.0 * (setup.mss + mptcp::kUdpHeaderBytes) * mptcp::kSecond / rate_bps),
-        route_(loop, network, cross.links, mptcp::kUdpHeaderBytes, *this),
+        route_(loop, network, cross.links, mptcp::kUdpHeaderBytes),
         alarm_(loop.add<&UdpFlow::send>(EventLoop::kArrival, this)) {
+    route_.lead_to(*this);
     if (rate_bps > 0) schedule();
   }
 
-  void receive(Nanoseconds arrival, const DataPacket& packet) override {
+  void receive(Nanoseconds arrival, DataPacket packet) override {
     ++counters_.packets_arrived;
     counters_.bytes_delivered += packet.mapping.length;
     counters_.delay_sum_ns += static_cast<double>(arrival - packet.sent_at);
@@ -61,7 +58,7 @@ class UdpFlow final : public CrossFlow {
   void schedule() {
     const double offset_ns = static_cast<double>(packets_sent_) * gap_ns_;
     const bool stopped = offset_ns >= static_cast<double>(cross_.stop - cross_.start);
-    loop_.set(EventLoop::kArrival, alarm_, stopped ? kNever : cross_.start + static_cast<Nanoseconds>(offset_ns));
+    alarm_.set(alarm_.key(stopped ? kNever : cross_.start + static_cast<Nanoseconds>(offset_ns)));
   }
 
   void send(Nanoseconds now) {
@@ -70,7 +67,6 @@ class UdpFlow final : public CrossFlow {
     schedule();
   }
 
-  EventLoop& loop_;
   const mptcp::CrossSetup& cross_;
   std::uint32_t payload_bytes_;
   double gap_ns_;

@@ -8,8 +8,10 @@
 
 namespace fastsim {
 
-class CrossFlow : public PacketSink {
+class CrossFlow {
  public:
+  virtual ~CrossFlow() = default;
+
   [[nodiscard]] const mptcp::FlowCounters& counters() const { return counters_; }
 
  protected:

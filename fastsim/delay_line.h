@@ -10,29 +10,31 @@ template <typename T>
 class DelayLine {
  public:
   // The alarm's method calls pop().
-  DelayLine(EventLoop& loop, EventLoop::Alarm alarm) : loop_(loop), alarm_(alarm) {}
+  explicit DelayLine(EventLoop::Alarm alarm) : alarm_(alarm) {}
 
   void push(Nanoseconds arrival, const T& item) {
-    if (in_transit_.empty()) loop_.set(EventLoop::kArrival, alarm_, arrival);
-    in_transit_.push({arrival, item});
+    const EventLoop::Key key = alarm_.key(arrival);
+    in_transit_.push({key, item});
+    alarm_.set_by(key);
   }
 
-  T pop() {
-    const T item = in_transit_.front().item;
+  // The item is valid until the next push().
+  const T& pop() {
+    Entry& entry = in_transit_.front();
     in_transit_.pop();
-    loop_.set(EventLoop::kArrival, alarm_, in_transit_.empty() ? kNever : in_transit_.front().arrival);
-    return item;
+    const EventLoop::Key next = in_transit_.front().key;  // read in any case, which saves an unpredictable branch
+    alarm_.set(in_transit_.empty() ? EventLoop::Key::kUnset : next);
+    return entry.item;
   }
 
  private:
   struct Entry {
-    Nanoseconds arrival = 0;
+    EventLoop::Key key{};
     T item;
   };
 
-  EventLoop& loop_;
-  EventLoop::Alarm alarm_;
   mptcp::Ring<Entry> in_transit_;
+  EventLoop::Alarm alarm_;
 };
 
 }  // namespace fastsim

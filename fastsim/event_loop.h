@@ -7,6 +7,7 @@
 #include <stdexcept>
 #include <vector>
 
+#include "fastsim/tournament.h"
 #include "mptcp/setup.h"
 
 namespace fastsim {
@@ -14,84 +15,85 @@ namespace fastsim {
 using mptcp::kNever;
 using mptcp::Nanoseconds;
 
-// A tournament tree: changing a key takes a few comparisons and no unpredictable branch.
-class Tournament {
- public:
-  static constexpr std::uint64_t kUnset = ~std::uint64_t{0};
-
-  std::uint32_t add_leaf() {
-    if (used_ == leaves_) grow();
-    return used_++;
-  }
-
-  void set(std::size_t leaf, std::uint64_t key) {
-    std::uint64_t* const tree = tree_.data();
-    for (std::size_t node = leaves_ + leaf; node > 1; node /= 2) {
-      const std::uint64_t rival = tree[node ^ 1U];
-      tree[node] = key;
-      key = std::min(key, rival);
-    }
-    least_ = key;
-  }
-
-  [[nodiscard]] std::uint64_t least() const { return least_; }
-
- private:
-  void grow() {
-    const std::vector<std::uint64_t> keys(tree_.begin() + static_cast<std::ptrdiff_t>(leaves_), tree_.end());
-    leaves_ *= 2;
-    tree_.assign(2 * leaves_, kUnset);
-    for (std::size_t leaf = 0; leaf < keys.size(); ++leaf) set(leaf, keys[leaf]);
-  }
-
-  std::uint64_t least_ = kUnset;
-  std::size_t leaves_ = 2;
-  std::uint32_t used_ = 0;
-  std::vector<std::uint64_t> tree_ = std::vector<std::uint64_t>(2 * leaves_, kUnset);
-};
-
 // Alarms set to the same time ring in the order of their creation.
 class EventLoop {
  public:
-  // Arrivals are many and timers rarely ring, so each kind has its own tree, and that of arrivals stays shallow.
+  // Arrivals change at every event, and timers rarely. So the first few arrival alarms are set by one store, and are
+  // all compared before each event. The others are in a tree.
   enum Kind : std::uint8_t { kArrival, kTimer };
 
-  struct Alarm {
-    std::uint32_t number;
-    std::uint32_t leaf;
+  // A time and an alarm's number, in the order of ringing.
+  enum class Key : std::uint64_t { kUnset = Tournament::kUnset };
+
+  class Alarm {
+   public:
+    [[nodiscard]] Key key(Nanoseconds time) const {
+      return Key{static_cast<std::uint64_t>(std::min(time, kLatest)) << kNumberBits | number_};
+    }
+
+    void set(Key key) {
+      if (scanned_ != nullptr) [[likely]] {
+        *scanned_ = key;
+      } else {
+        tree_->set(leaf_, static_cast<std::uint64_t>(key));
+      }
+    }
+
+    // Unless it is set earlier.
+    void set_by(Key key) {
+      if (scanned_ != nullptr) [[likely]] {
+        *scanned_ = std::min(*scanned_, key);
+      } else if (key < Key{tree_->get(leaf_)}) {
+        set(key);
+      }
+    }
+
+   private:
+    friend EventLoop;
+
+    std::uint64_t number_ = 0;
+    Key* scanned_ = nullptr;
+    Tournament* tree_ = nullptr;
+    std::size_t leaf_ = 0;
   };
 
   explicit EventLoop(Nanoseconds end) : end_(end) {
     if (end >= kLatest) throw std::invalid_argument("the simulation is too long");
+    scanned_.fill(Key::kUnset);
   }
+  EventLoop(const EventLoop&) = delete;
+  EventLoop& operator=(const EventLoop&) = delete;
 
   // Only before run(). A ringing alarm stays set: `Method` must set it again, to kNever if nothing is due.
   template <auto Method, typename Owner>
   Alarm add(Kind kind, Owner* owner) {
     if (handlers_.size() > kNumberMask) throw std::invalid_argument("the simulation has too many flows and links");
+    Alarm alarm;
+    alarm.number_ = handlers_.size();
     handlers_.push_back({[](void* self, Nanoseconds now) { (static_cast<Owner*>(self)->*Method)(now); }, owner});
-    return {static_cast<std::uint32_t>(handlers_.size() - 1), trees_[kind].add_leaf()};
-  }
-
-  void set(Kind kind, Alarm alarm, Nanoseconds time) {
-    trees_[kind].set(alarm.leaf, static_cast<std::uint64_t>(std::min(time, kLatest)) << kNumberBits | alarm.number);
+    if (kind == kArrival && scanned_count_ < kMostScanned) {
+      alarm.scanned_ = &scanned_[scanned_count_++];
+    } else {
+      alarm.tree_ = &tree_;
+      alarm.leaf_ = tree_.add_leaf();
+    }
+    return alarm;
   }
 
   void run() {
-    const Handler* const handlers = handlers_.data();
-    for (;;) {
-      const std::uint64_t key = std::min(trees_[kArrival].least(), trees_[kTimer].least());
-      const auto now = static_cast<Nanoseconds>(key >> kNumberBits);
-      if (now >= end_) return;
-      const Handler& handler = handlers[key & kNumberMask];
-      handler.ring(handler.owner, now);
+    if (scanned_count_ <= kMostScanned / 4) {
+      run_scanning<kMostScanned / 4>();
+    } else if (scanned_count_ <= kMostScanned / 2) {
+      run_scanning<kMostScanned / 2>();
+    } else {
+      run_scanning<kMostScanned>();
     }
   }
 
   [[nodiscard]] Nanoseconds end() const { return end_; }
 
  private:
-  // A key holds a time and an alarm's number.
+  static constexpr std::size_t kMostScanned = 16;
   static constexpr unsigned kNumberBits = 15;
   static constexpr std::uint64_t kNumberMask = (1U << kNumberBits) - 1;
   static constexpr Nanoseconds kLatest = (Nanoseconds{1} << (64 - kNumberBits)) - 1;  // 6.5 days
@@ -101,8 +103,33 @@ class EventLoop {
     void* owner;
   };
 
+  // Halving keeps the chain of dependent comparisons short.
+  template <std::size_t Count>
+  static std::uint64_t least(const Key* keys) {
+    if constexpr (Count == 1) {
+      return static_cast<std::uint64_t>(*keys);
+    } else {
+      return std::min(least<Count / 2>(keys), least<Count / 2>(keys + Count / 2));
+    }
+  }
+
+  template <std::size_t Count>
+  void run_scanning() {
+    const Handler* const handlers = handlers_.data();
+    const Nanoseconds end = end_;
+    for (;;) {
+      const std::uint64_t key = std::min(least<Count>(scanned_.data()), tree_.least());
+      const auto now = static_cast<Nanoseconds>(key >> kNumberBits);
+      if (now >= end) return;
+      const Handler& handler = handlers[key & kNumberMask];
+      handler.ring(handler.owner, now);
+    }
+  }
+
   Nanoseconds end_;
-  std::array<Tournament, 2> trees_;
+  std::array<Key, kMostScanned> scanned_{};
+  std::size_t scanned_count_ = 0;
+  Tournament tree_;
   std::vector<Handler> handlers_;
 };
 
@@ -110,28 +137,32 @@ class EventLoop {
 // deadlines that come closer, so the owner's method may be called early and must ask expired().
 class Timer {
  public:
-  Timer(EventLoop& loop, EventLoop::Alarm alarm) : loop_(loop), alarm_(alarm) {}
+  explicit Timer(EventLoop::Alarm alarm) : alarm_(alarm) {}
 
   void set(Nanoseconds deadline) {
     deadline_ = deadline;
-    if (deadline < rings_at_) loop_.set(EventLoop::kTimer, alarm_, rings_at_ = deadline);
+    if (deadline < rings_at_) [[unlikely]] {
+      ring_at_deadline();
+    }
   }
+  void cancel() { deadline_ = kNever; }
 
   [[nodiscard]] Nanoseconds deadline() const { return deadline_; }
 
   // Called when the alarm rings. An expired timer is no longer set.
   bool expired(Nanoseconds now) {
     const bool due = deadline_ <= now;
-    if (due) deadline_ = kNever;
-    loop_.set(EventLoop::kTimer, alarm_, rings_at_ = deadline_);
+    if (due) cancel();
+    ring_at_deadline();
     return due;
   }
 
  private:
-  EventLoop& loop_;
-  EventLoop::Alarm alarm_;
+  [[gnu::noinline]] void ring_at_deadline() { alarm_.set(alarm_.key(rings_at_ = deadline_)); }
+
   Nanoseconds deadline_ = kNever;
   Nanoseconds rings_at_ = kNever;
+  EventLoop::Alarm alarm_;
 };
 
 }  // namespace fastsim

@@ -18,12 +18,13 @@ class Link {
 
   // When a packet that enters at `now` reaches the far end: kNever if it is dropped. `now` never decreases.
   Nanoseconds carry(Nanoseconds now, std::uint32_t bytes) {
-    if (full_until_ > now) return kNever;
+    if (*oldest_ > now) [[unlikely]] {
+      return kNever;
+    }
     const Nanoseconds departure = timeline_.finish(std::max(now, idle_from_), bytes);
     Nanoseconds* const slot = oldest_;
-    oldest_ = slot == &departures_.back() ? departures_.data() : slot + 1;
+    oldest_ = slot == departures_.data() ? &departures_.back() : slot - 1;
     *slot = idle_from_ = departure;
-    full_until_ = *oldest_;
     return timeline_.arrival(departure);
   }
 
@@ -34,7 +35,6 @@ class Link {
   // Of as many of the latest packets as the link can hold. It is full while the oldest of them has not left.
   std::vector<Nanoseconds> departures_;
   Nanoseconds* oldest_;
-  Nanoseconds full_until_ = 0;
   Nanoseconds idle_from_ = 0;
 };
 

@@ -5,15 +5,16 @@ namespace fastsim {
 MultipathFlow::Subflow::Subflow(EventLoop& loop, Network& network, MultipathFlow& flow, std::size_t path)
     : flow(flow),
       path(path),
-      route(loop, network, flow.setup_.paths[path].links, mptcp::kTcpHeaderBytes + mptcp::kDssOptionBytes, *this),
-      acks(loop, loop.add<&Subflow::on_ack>(EventLoop::kArrival, this)),
+      route(loop, network, flow.setup_.paths[path].links, mptcp::kTcpHeaderBytes + mptcp::kDssOptionBytes),
+      acks(loop.add<&Subflow::on_ack>(EventLoop::kArrival, this)),
       sender(loop, flow.setup_, route, counters, *this) {}
 
 void MultipathFlow::Subflow::on_ack(Nanoseconds now) {
-  const AckPacket ack = acks.pop();
+  const AckPacket& ack = acks.pop();
+  const Nanoseconds sent_at = ack.sent_at;
   sender.on_ack(now, ack);
   // The receivers run ahead of the clock, so only now is it known what the others had when this ACK left.
-  flow.connection_.on_ack(path, now, flow.connection_.receiver().data_ack(ack.sent_at));
+  flow.connection_.on_ack(path, now, flow.connection_.receiver().data_ack(sent_at));
   flow.follow_timer();
 }
 
@@ -26,7 +27,7 @@ MultipathFlow::MultipathFlow(EventLoop& loop, Network& network, const mptcp::Set
                              const mptcp::Program& program, const std::optional<std::string>& log_file)
     : setup_(setup),
       connection_(setup, program, add_subflows(loop, network), log_file),
-      timer_(loop, loop.add<&MultipathFlow::on_alarm>(EventLoop::kTimer, this)) {
+      timer_(loop.add<&MultipathFlow::on_alarm>(EventLoop::kTimer, this)) {
   std::vector<mptcp::Window*> windows;
   windows.reserve(subflows_.size());
   for (const auto& subflow : subflows_) windows.push_back(&subflow->sender.window());

@@ -20,11 +20,11 @@ class MultipathFlow {
   mptcp::Counters finish();
 
  private:
-  struct Subflow final : PacketSink, TcpSender::Listener {
+  struct Subflow final : TcpSender::Listener {
     Subflow(EventLoop& loop, Network& network, MultipathFlow& flow, std::size_t path);
 
-    void receive(Nanoseconds arrival, const DataPacket& packet) override { receiver->on_data(arrival, packet); }
-    void on_ack(Nanoseconds now);
+    [[gnu::flatten]] void on_ack(Nanoseconds now);
+    void on_timer() override { flow.connection_.note_change(); }
     void on_timeout(Nanoseconds now) override;
 
     MultipathFlow& flow;

@@ -22,43 +22,54 @@ Network::Network(const mptcp::Setup& setup) {
   }
 }
 
-Route::Route(EventLoop& loop, Network& network, std::span<const std::size_t> links, std::uint32_t header_bytes,
-             PacketSink& sink)
-    : header_bytes_(header_bytes), sink_(sink), end_(loop.end()) {
-  for (std::size_t hop = 0; hop < links.size(); ++hop) {
-    const bool merges_next = hop + 1 < links.size() && network.merges(links[hop + 1]);
-    hops_.push_back(
-        {links[hop], &network.link(links[hop]), merges_next ? std::make_unique<Merge>(loop, *this, hop + 1) : nullptr});
+Route::Route(EventLoop& loop, Network& network, std::span<const std::size_t> links, std::uint32_t header_bytes)
+    : network_(network), links_(links) {
+  Leg* leg = &first_leg_;
+  for (const std::size_t link : links) {
+    if (!leg->links.empty() && network.merges(link)) {
+      leg->merge = std::make_unique<Merge>(loop);
+      leg = &leg->merge->leg;
+    }
+    leg->links.push_back(&network.link(link));
+    leg->header_bytes = header_bytes;
+    leg->end = loop.end();
   }
 }
 
-void Route::forward(std::size_t first_hop, Nanoseconds time, const DataPacket& packet) {
-  const std::uint32_t bytes = packet.mapping.length + header_bytes_;
-  for (const Hop& hop : std::span(hops_).subspan(first_hop)) {
-    time = hop.link->carry(time, bytes);
-    if (time >= end_) return;
-    if (hop.then_merge) {
-      hop.then_merge->push(time, packet);
-      return;
-    }
+void Route::lead_to(PacketSink& sink) {
+  Leg* leg = &first_leg_;
+  while (leg->merge) leg = &leg->merge->leg;
+  leg->sink = &sink;
+}
+
+void Route::Leg::forward(Nanoseconds time, const DataPacket& packet) const {
+  const std::uint32_t bytes = packet.mapping.length + header_bytes;
+  for (Link* link : links) {
+    time = link->carry(time, bytes);
+    if (time >= end) return;
   }
-  sink_.receive(time, packet);
+  if (merge) {
+    merge->line.push(time, packet);
+  } else {
+    sink->receive(time, packet);
+  }
 }
 
 void Route::look_up_return_delay(Nanoseconds now) {
   return_delay_ = 0;
   return_delay_holds_until_ = kNever;
-  for (const Hop& hop : hops_) {
-    return_delay_ += hop.link->timeline().return_delay(now);
-    return_delay_holds_until_ = std::min(return_delay_holds_until_, hop.link->timeline().next_change(now));
+  for (const std::size_t link : links_) {
+    const mptcp::LinkTimeline& timeline = network_.link(link).timeline();
+    return_delay_ += timeline.return_delay(now);
+    return_delay_holds_until_ = std::min(return_delay_holds_until_, timeline.next_change(now));
   }
 }
 
-Nanoseconds Route::empty_delay(const mptcp::Setup& setup, std::uint32_t payload_bytes) const {
+Nanoseconds Route::empty_delay(const mptcp::Setup& setup) const {
+  const double bits = 8.0 * first_leg_.header_bytes;
   Nanoseconds delay = 0;
-  for (const Hop& hop : hops_) {
-    const mptcp::LinkSetup& link = setup.links[hop.link_index];
-    const double bits = 8.0 * (payload_bytes + header_bytes_);
+  for (const std::size_t index : links_) {
+    const mptcp::LinkSetup& link = setup.links[index];
     delay += link.delay + (link.rate_bps > 0 ? static_cast<Nanoseconds>(bits * mptcp::kSecond / link.rate_bps) : 0);
   }
   return delay;
@@ -66,7 +77,7 @@ Nanoseconds Route::empty_delay(const mptcp::Setup& setup, std::uint32_t payload_
 
 Nanoseconds Route::empty_return_delay(const mptcp::Setup& setup) const {
   Nanoseconds delay = 0;
-  for (const Hop& hop : hops_) delay += setup.links[hop.link_index].return_delay;
+  for (const std::size_t link : links_) delay += setup.links[link].return_delay;
   return delay;
 }
 

@@ -30,59 +30,63 @@ class PacketSink {
   virtual ~PacketSink() = default;
 
   // `arrival` never decreases and is before the run's end, but it may be ahead of the loop's clock.
-  virtual void receive(Nanoseconds arrival, const DataPacket& packet) = 0;
+  virtual void receive(Nanoseconds arrival, DataPacket packet) = 0;
 };
 
 // A packet crosses link after link within one call, and waits for the loop's clock only where traffic merges.
 class Route {
  public:
-  Route(EventLoop& loop, Network& network, std::span<const std::size_t> links, std::uint32_t header_bytes,
-        PacketSink& sink);
+  // `links` must outlive it.
+  Route(EventLoop& loop, Network& network, std::span<const std::size_t> links, std::uint32_t header_bytes);
 
-  void send(Nanoseconds now, const DataPacket& packet) { forward(0, now, packet); }
+  // Before anything is sent.
+  void lead_to(PacketSink& sink);
+
+  void send(Nanoseconds now, const DataPacket& packet) { first_leg_.forward(now, packet); }
 
   // When an ACK that leaves the receiver at `now` reaches the sender. `now` never decreases.
   Nanoseconds ack_arrival(Nanoseconds now) {
-    if (now >= return_delay_holds_until_) look_up_return_delay(now);
+    if (now >= return_delay_holds_until_) [[unlikely]] {
+      look_up_return_delay(now);
+    }
     return last_ack_arrival_ = std::max(last_ack_arrival_, now + return_delay_);
   }
 
-  // Of a packet with this payload, before time 0.
-  [[nodiscard]] Nanoseconds empty_delay(const mptcp::Setup& setup, std::uint32_t payload_bytes) const;
+  // Of the handshake, before time 0.
+  [[nodiscard]] Nanoseconds empty_delay(const mptcp::Setup& setup) const;
   [[nodiscard]] Nanoseconds empty_return_delay(const mptcp::Setup& setup) const;
   [[nodiscard]] Nanoseconds handshake_rtt(const mptcp::Setup& setup) const {
-    return empty_delay(setup, 0) + empty_return_delay(setup);
+    return empty_delay(setup) + empty_return_delay(setup);
   }
 
  private:
-  // Packets on their way to a link where traffic merges.
-  class Merge {
-   public:
-    Merge(EventLoop& loop, Route& route, std::size_t hop)
-        : route_(route), hop_(hop), line_(loop, loop.add<&Merge::on_arrival>(EventLoop::kArrival, this)) {}
-    void push(Nanoseconds arrival, const DataPacket& packet) { line_.push(arrival, packet); }
+  struct Merge;
 
-   private:
-    void on_arrival(Nanoseconds now) { route_.forward(hop_, now, line_.pop()); }
+  // Links in a row. They end at the next merge, or else at the sink.
+  struct Leg {
+    void forward(Nanoseconds time, const DataPacket& packet) const;
 
-    Route& route_;
-    std::size_t hop_;
-    DelayLine<DataPacket> line_;
+    std::vector<Link*> links;
+    std::uint32_t header_bytes = 0;
+    Nanoseconds end = 0;  // of the run
+    std::unique_ptr<Merge> merge;
+    PacketSink* sink = nullptr;
   };
 
-  struct Hop {
-    std::size_t link_index;
-    Link* link;
-    std::unique_ptr<Merge> then_merge;
+  // Packets on their way to a link where traffic merges, and the leg that begins with it.
+  struct Merge {
+    explicit Merge(EventLoop& loop) : line(loop.add<&Merge::on_arrival>(EventLoop::kArrival, this)) {}
+    [[gnu::flatten]] void on_arrival(Nanoseconds now) { leg.forward(now, line.pop()); }
+
+    DelayLine<DataPacket> line;
+    Leg leg;
   };
 
-  void forward(std::size_t first_hop, Nanoseconds time, const DataPacket& packet);
-  void look_up_return_delay(Nanoseconds now);
+  [[gnu::noinline]] void look_up_return_delay(Nanoseconds now);
 
-  std::vector<Hop> hops_;
-  std::uint32_t header_bytes_;
-  PacketSink& sink_;
-  Nanoseconds end_;
+  Leg first_leg_;
+  Network& network_;
+  std::span<const std::size_t> links_;
   Nanoseconds return_delay_ = 0;
   Nanoseconds return_delay_holds_until_ = 0;
   Nanoseconds last_ack_arrival_ = 0;

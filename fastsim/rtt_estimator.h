@@ -23,9 +23,11 @@ class RttEstimator {
   // The RTTs of the oldest and the newest segment that an ACK covers. Only the first includes the ACK's delay.
   void sample(mptcp::Nanoseconds oldest_rtt, mptcp::Nanoseconds newest_rtt, std::uint64_t first_unacked,
               std::uint64_t next_unsent) {
-    const std::int64_t rtt_us = to_us(oldest_rtt);
-    min_us_ = std::min(min_us_, to_us(newest_rtt));
+    if (newest_rtt < minimum()) [[unlikely]] {
+      min_us_ = to_us(newest_rtt);
+    }
 
+    const std::int64_t rtt_us = to_us(oldest_rtt);
     const std::int64_t error_us = rtt_us - (srtt_us8_ >> 3);
     srtt_us8_ += error_us;
     const std::int64_t step = std::abs(error_us) - (mdev_us4_ >> 2);
@@ -53,7 +55,7 @@ class RttEstimator {
  private:
   // At most 500 s, so that eight times it fits 32 bits.
   static std::int64_t to_us(mptcp::Nanoseconds rtt) {
-    return std::clamp<std::int64_t>(rtt / mptcp::kMicrosecond, 1, 500'000'000);
+    return std::clamp<std::int64_t>(static_cast<std::int64_t>(static_cast<std::uint64_t>(rtt) / 1000), 1, 500'000'000);
   }
 
   std::int64_t min_us_;

@@ -1,118 +1,128 @@
 #include "fastsim/scoreboard.h"
 
-#include <algorithm>
-
 namespace fastsim {
 
-DataPacket Scoreboard::transmit(Nanoseconds now, std::uint64_t number) {
-  if (packets_out() == 1 && lost_ == 0) flight_began_at_ = delivered_at_ = now;
-  Segment& segment = segments_[number];
-  segment.transmission = transmissions_.end();
-  segment.sent_at = now;
-  segment.prior_delivered = delivered_;
-  segment.prior_delivered_at = delivered_at_;
-  segment.flight_began_at = flight_began_at_;
-  transmissions_.push(number);
-  return {.sent_at = now, .segment = number, .mapping = segment.mapping};
+DataPacket Scoreboard::resend(Nanoseconds now, std::uint64_t number) {
+  const Order order = next_unsent_ << 32U | resendings_.end();
+  segments_[number].resent = order;
+  resendings_.push({number, order});
+  orderly_from_ = std::max(orderly_from_, number + 1);
+  return transmit(now, number);
 }
 
 DataPacket Scoreboard::resend_lost(Nanoseconds now) {
   first_to_resend_ = std::max(first_to_resend_, first_unacked());
-  while (!segments_[first_to_resend_].lost || segments_[first_to_resend_].retransmitted) ++first_to_resend_;
-  Segment& segment = segments_[first_to_resend_];
-  segment.retransmitted = segment.ever_retransmitted = true;
-  ++retransmitted_;
-  return transmit(now, first_to_resend_);
-}
-
-DataPacket Scoreboard::resend_last(Nanoseconds now) {
-  segments_[next_unsent_ - 1].ever_retransmitted = true;
-  return transmit(now, next_unsent_ - 1);
-}
-
-void Scoreboard::deliver(Segment& segment, const Segment*& newest) {
-  if (segment.lost) {
-    --lost_;
-    retransmitted_ -= segment.retransmitted ? 1 : 0;
-    segment.lost = segment.retransmitted = false;
-  }
-  ++delivered_;
-  if (newest == nullptr || segment.transmission > newest->transmission) newest = &segment;
+  while (!segments_[first_to_resend_].due) ++first_to_resend_;
+  segments_[first_to_resend_].due = false;
+  --due_;
+  ++in_flight_;
+  return resend(now, first_to_resend_);
 }
 
 Scoreboard::News Scoreboard::on_ack(Nanoseconds now, const AckPacket& packet, Nanoseconds min_rtt) {
-  News news;
-  news.ack.now = now;
-  news.ack.prior_in_flight_segments = in_flight();
-  news.advanced = packet.next_segment > first_unacked();
-  const std::uint64_t delivered_before = delivered_;
-  const Segment* newest = nullptr;  // a popped segment stays readable until the next append()
+  const bool orderly = first_unacked() >= orderly_from_ && packet.sacked_segment == AckPacket::kNoSack;
+  if (!orderly || packet.next_segment == first_unacked()) return on_ack_in_disorder(now, packet, min_rtt);
 
-  if (news.advanced) news.smoothing_rtt = now - packet.echo;
-  for (; segments_.first() < packet.next_segment; segments_.pop()) {
-    if (segments_.front().sacked) {
-      --sacked_;
-    } else {
-      deliver(segments_.front(), newest);
+  const std::uint32_t acked_segments = packet.next_segment - first_unacked();
+  const std::uint64_t newest = packet.next_segment - 1;
+  const Nanoseconds sent_at = segments_[newest].sent_at;
+  segments_.pop_before(packet.next_segment);
+  in_flight_ -= acked_segments;
+  newest_delivered_ = std::max(newest_delivered_, original(newest));
+  newest_rtt_ = now - sent_at;
+  return {.advanced = true,
+          .acked_segments = acked_segments,
+          .oldest_rtt = now - packet.echo,
+          .newest_rtt = now - sent_at,
+          .newest_segment = newest,
+          .newest_sent_at = sent_at};
+}
+
+Scoreboard::News Scoreboard::on_ack_in_disorder(Nanoseconds now, const AckPacket& packet, Nanoseconds min_rtt) {
+  News news{.advanced = packet.next_segment > first_unacked()};
+  const std::uint64_t delivered_before = delivered();
+  Transmission newest;
+
+  if (news.advanced) {
+    news.oldest_rtt = now - packet.echo;
+    for (; segments_.first() < packet.next_segment; segments_.pop()) {
+      if (segments_.front().sacked) {
+        --sacked_;
+      } else {
+        deliver(segments_.first(), newest);
+      }
     }
+    forget_acked_resendings();
   }
   if (packet.sacked_segment != AckPacket::kNoSack) {
     Segment& segment = segments_[packet.sacked_segment];
-    if (!news.advanced && !segment.ever_retransmitted) news.smoothing_rtt = now - segment.sent_at;
-    deliver(segment, newest);
+    if (!news.advanced && segment.resent == 0) news.oldest_rtt = now - segment.sent_at;
+    deliver(packet.sacked_segment, newest);
     segment.sacked = true;
     ++sacked_;
+    orderly_from_ = std::max(orderly_from_, packet.sacked_segment + 1);
   }
+  news.acked_segments = delivered() - delivered_before;
+  if (news.acked_segments == 0) return news;
 
-  news.ack.acked_segments = delivered_ - delivered_before;
-  if (newest != nullptr) {
-    news.ack.rtt = newest->ever_retransmitted ? news.smoothing_rtt : now - newest->sent_at;
-    const Nanoseconds rtt = now - newest->sent_at;
-    const bool echoes_an_earlier_copy = !newest->sacked && packet.echo < newest->sent_at;
-    if (!newest->ever_retransmitted || (rtt >= min_rtt && !echoes_an_earlier_copy)) {
-      newest_delivered_ = std::max(newest_delivered_, newest->transmission);
-      newest_rtt_ = rtt;
-    }
-    sample(now, *newest, min_rtt, news.ack);
+  const Segment& segment = segments_[newest.segment];  // a popped one stays readable until the next append()
+  const Nanoseconds rtt = now - segment.sent_at;
+  news.newest_rtt = segment.resent != 0 ? news.oldest_rtt : rtt;
+  news.newest_segment = newest.segment;
+  news.newest_sent_at = segment.sent_at;
+  const bool answers_an_earlier_copy =
+      segment.resent != 0 && (rtt < min_rtt || (!segment.sacked && packet.echo < segment.sent_at));
+  if (!answers_an_earlier_copy) {
+    newest_delivered_ = std::max(newest_delivered_, newest.order);
+    newest_rtt_ = rtt;
   }
-  while (!transmissions_.empty() && transmissions_.front() < first_unacked()) transmissions_.pop();
   return news;
 }
 
-void Scoreboard::sample(Nanoseconds now, const Segment& newest, Nanoseconds min_rtt, mptcp::Ack& ack) {
-  const Nanoseconds interval = std::max(newest.sent_at - newest.flight_began_at, now - newest.prior_delivered_at);
-  ack.interval = interval >= min_rtt ? interval : -1;
-  ack.prior_delivered_segments = newest.prior_delivered;
-  flight_began_at_ = newest.sent_at;
-  delivered_at_ = now;
+void Scoreboard::deliver(std::uint64_t number, Transmission& newest) {
+  Segment& segment = segments_[number];
+  --(segment.due ? due_ : in_flight_);
+  lost_ -= segment.lost ? 1 : 0;
+  segment.lost = segment.due = false;
+  if (const Order order = latest_order(number); order > newest.order) newest = {number, order};
 }
 
-// Returns false if the segment already awaited retransmission.
+void Scoreboard::forget_acked_resendings() {
+  while (!resendings_.empty() && resendings_.front().segment < first_unacked()) resendings_.pop();
+}
+
+// Returns false if the segment was due already.
 bool Scoreboard::mark_lost(std::uint64_t number) {
   Segment& segment = segments_[number];
-  if (segment.lost && !segment.retransmitted) return false;
-  if (segment.lost) {
-    --retransmitted_;
-  } else {
-    ++lost_;
-  }
-  segment.lost = true;
-  segment.retransmitted = false;
+  if (segment.due) return false;
+  lost_ += segment.lost ? 0 : 1;
+  ++due_;
+  --in_flight_;
+  segment.lost = segment.due = true;
   first_to_resend_ = std::min(first_to_resend_, number);
+  orderly_from_ = std::max(orderly_from_, number + 1);
   return true;
 }
 
-Nanoseconds Scoreboard::detect_losses(Nanoseconds now, Nanoseconds tolerance, mptcp::Ack& ack) {
-  for (; has_suspects(); transmissions_.pop()) {
-    const std::uint64_t number = transmissions_.front();
-    if (number < first_unacked()) continue;
-    const Segment& segment = segments_[number];
-    if (segment.sacked || segment.transmission != transmissions_.first()) continue;
-    const Nanoseconds overdue_at = segment.sent_at + newest_rtt_ + tolerance;
-    if (overdue_at > now) return overdue_at;
-    ack.lost_segments += mark_lost(number) ? 1 : 0;
+Scoreboard::Losses Scoreboard::detect_losses(Nanoseconds now, Nanoseconds tolerance) {
+  Losses losses;
+  next_original_ = std::max(next_original_, first_unacked());
+  while (has_suspects()) {
+    const bool resent = !resendings_.empty() && resendings_.front().order < original(next_original_);
+    const auto [number, order] = resent ? resendings_.front() : Transmission{next_original_, original(next_original_)};
+    if (!segments_[number].sacked && order == latest_order(number)) {
+      const Nanoseconds overdue_at = segments_[number].sent_at + newest_rtt_ + tolerance;
+      if (overdue_at > now) return {losses.segments, overdue_at};
+      losses.segments += mark_lost(number) ? 1 : 0;
+    }
+    if (resent) {
+      resendings_.pop();
+      forget_acked_resendings();
+    } else {
+      ++next_original_;
+    }
   }
-  return mptcp::kNever;
+  return losses;
 }
 
 void Scoreboard::mark_lost_at_timeout(Nanoseconds now) {
@@ -124,9 +134,10 @@ void Scoreboard::mark_lost_at_timeout(Nanoseconds now) {
 
 void Scoreboard::unmark_losses() {
   for (std::uint64_t number = first_unacked(); number < next_unsent_; ++number) {
-    segments_[number].lost = segments_[number].retransmitted = false;
+    segments_[number].lost = segments_[number].due = false;
   }
-  lost_ = retransmitted_ = 0;
+  in_flight_ += due_;
+  lost_ = due_ = 0;
 }
 
 }  // namespace fastsim

@@ -18,17 +18,21 @@ TcpReceiver::TcpReceiver(EventLoop& loop, const mptcp::Setup& setup, Route& rout
       acks_(acks),
       counters_(counters),
       connection_(connection),
-      delayed_ack_(loop, loop.add<&TcpReceiver::on_alarm>(EventLoop::kTimer, this)) {}
+      delayed_ack_(loop.add<&TcpReceiver::on_alarm>(EventLoop::kTimer, this)) {
+  route.lead_to(*this);
+}
 
-void TcpReceiver::on_data(Nanoseconds now, const DataPacket& packet) {
-  if (delayed_ack_.deadline() <= now) acknowledge(delayed_ack_.deadline());  // the loop's clock is behind
+void TcpReceiver::receive(Nanoseconds now, DataPacket packet) {
+  if (delayed_ack_.deadline() <= now) [[unlikely]] {  // the loop's clock is behind
+    send_delayed_ack(delayed_ack_.deadline());
+  }
   ++counters_.packets_arrived;
   counters_.delay_sum_ns += static_cast<double>(now - packet.sent_at);
   if (now - last_arrival_ > idle_) quick_acks_ = kQuickAcks;
   last_arrival_ = now;
 
   if (packet.segment != next_segment_) [[unlikely]] {
-    on_out_of_order(now, packet);
+    on_out_of_order(now, packet.segment, packet.mapping);
     return;
   }
   const bool ack_pending = delayed_ack_.deadline() != kNever;
@@ -36,7 +40,7 @@ void TcpReceiver::on_data(Nanoseconds now, const DataPacket& packet) {
   if (!ack_pending) echo_ = packet.sent_at;
   deliver(now, packet.mapping);
   if (had_hole) [[unlikely]] {
-    for (held_.pop(); !held_.empty() && held_.front().length != 0; held_.pop()) deliver(now, held_.front());
+    deliver_held(now);
   }
   if (ack_pending || had_hole || quick_acks_ != 0 || packet.mapping.length < mss_) {
     acknowledge(now);
@@ -45,16 +49,21 @@ void TcpReceiver::on_data(Nanoseconds now, const DataPacket& packet) {
   }
 }
 
-void TcpReceiver::on_out_of_order(Nanoseconds now, const DataPacket& packet) {
-  const std::uint64_t slot = held_.first() + (packet.segment - next_segment_);
-  if (packet.segment < next_segment_ || (slot < held_.end() && held_[slot].length != 0)) {
+void TcpReceiver::on_out_of_order(Nanoseconds now, std::uint64_t segment, mptcp::Mapping mapping) {
+  const std::uint64_t slot = held_.first() + (segment - next_segment_);
+  if (segment < next_segment_ || (slot < held_.end() && held_[slot].length != 0)) {
     quick_acks_ = kQuickAcks;
     acknowledge(now, AckPacket::kNoSack, true);
     return;
   }
   while (held_.end() <= slot) held_.push({});
-  held_[slot] = packet.mapping;
-  acknowledge(now, packet.segment);
+  held_[slot] = mapping;
+  acknowledge(now, segment);
+}
+
+// The first hole has been filled.
+void TcpReceiver::deliver_held(Nanoseconds now) {
+  for (held_.pop(); !held_.empty() && held_.front().length != 0; held_.pop()) deliver(now, held_.front());
 }
 
 void TcpReceiver::deliver(Nanoseconds now, mptcp::Mapping mapping) {
@@ -64,7 +73,7 @@ void TcpReceiver::deliver(Nanoseconds now, mptcp::Mapping mapping) {
 }
 
 void TcpReceiver::acknowledge(Nanoseconds now, std::uint64_t sacked_segment, bool duplicate) {
-  delayed_ack_.set(kNever);
+  delayed_ack_.cancel();
   quick_acks_ -= quick_acks_ != 0 ? 1 : 0;
   acks_.push(route_.ack_arrival(now), {.next_segment = next_segment_,
                                        .sacked_segment = sacked_segment,
@@ -73,8 +82,10 @@ void TcpReceiver::acknowledge(Nanoseconds now, std::uint64_t sacked_segment, boo
                                        .duplicate = duplicate});
 }
 
+void TcpReceiver::send_delayed_ack(Nanoseconds now) { acknowledge(now); }
+
 void TcpReceiver::on_alarm(Nanoseconds now) {
-  if (delayed_ack_.expired(now)) acknowledge(now);
+  if (delayed_ack_.expired(now)) send_delayed_ack(now);
 }
 
 }  // namespace fastsim

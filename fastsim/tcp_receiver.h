@@ -8,16 +8,18 @@
 namespace fastsim {
 
 // It may be given packets ahead of the loop's clock.
-class TcpReceiver {
+class TcpReceiver final : public PacketSink {
  public:
   // `connection` is null on a cross flow.
   TcpReceiver(EventLoop& loop, const mptcp::Setup& setup, Route& route, DelayLine<AckPacket>& acks,
               mptcp::FlowCounters& counters, mptcp::Receiver* connection);
 
-  void on_data(Nanoseconds now, const DataPacket& packet);
+  [[gnu::flatten]] void receive(Nanoseconds now, DataPacket packet) override;
 
  private:
-  void on_out_of_order(Nanoseconds now, const DataPacket& packet);
+  [[gnu::noinline]] void on_out_of_order(Nanoseconds now, std::uint64_t segment, mptcp::Mapping mapping);
+  [[gnu::noinline]] void deliver_held(Nanoseconds now);
+  [[gnu::noinline]] void send_delayed_ack(Nanoseconds now);
   void deliver(Nanoseconds now, mptcp::Mapping mapping);
   void acknowledge(Nanoseconds now, std::uint64_t sacked_segment = AckPacket::kNoSack, bool duplicate = false);
   void on_alarm(Nanoseconds now);

@@ -30,24 +30,27 @@ void TcpSender::begin_reduction() {
   probe_end_ = 0;
 }
 
-void TcpSender::detect_losses(Nanoseconds now, mptcp::Ack& ack) {
+// Returns the segments newly marked lost.
+std::uint32_t TcpSender::detect_losses(Nanoseconds now) {
   const bool certain = window_.state != LossState::kOpen || board_.sacked() >= kDuplicateAckThreshold;
-  const Nanoseconds next_overdue = board_.detect_losses(now, certain ? 0 : rtt_.minimum() / 4, ack);
+  const auto [lost_segments, next_overdue] = board_.detect_losses(now, certain ? 0 : rtt_.minimum() / 4);
   if (next_overdue != kNever) {
     wait_for(Wait::kReordering, next_overdue + kTimerSlack);
   } else if (waiting_for_ == Wait::kReordering) {
-    wait_for(Wait::kTimeout, now + timeout());
+    wait_for(Wait::kTimeout, now + timeout_);
   }
   if (window_.state == LossState::kOpen && board_.lost() != 0) {
     begin_reduction();
     recovery_end_ = board_.next_unsent();
     set_state(LossState::kRecovery, now);
   }
+  return lost_segments;
 }
 
-void TcpSender::reduce_window(const mptcp::Ack& ack, bool advanced) {
-  if (ack.acked_segments == 0) return;
-  delivered_in_recovery_ += ack.acked_segments;
+// It is `going_well` if the ACK advances, and reveals no new loss.
+void TcpSender::reduce_window(std::uint32_t acked_segments, bool going_well) {
+  if (acked_segments == 0) return;
+  delivered_in_recovery_ += acked_segments;
   const auto delivered = static_cast<std::int64_t>(delivered_in_recovery_);
   const auto sent = static_cast<std::int64_t>(sent_in_recovery_);
   const std::int64_t target = window_.ssthresh_segments;
@@ -57,8 +60,7 @@ void TcpSender::reduce_window(const mptcp::Ack& ack, bool advanced) {
   if (in_flight > target) {
     allowed = (target * delivered + prior_cwnd_ - 1) / prior_cwnd_ - sent;
   } else {
-    const bool going_well = advanced && ack.lost_segments == 0;
-    allowed = std::max<std::int64_t>(delivered - sent, ack.acked_segments) + (going_well ? 1 : 0);
+    allowed = std::max<std::int64_t>(delivered - sent, acked_segments) + (going_well ? 1 : 0);
     allowed = std::min(allowed, target - in_flight);
   }
   window_.cwnd_segments = in_flight + std::max<std::int64_t>(allowed, sent == 0 ? 1 : 0);
@@ -79,10 +81,7 @@ void TcpSender::leave_finished_episode(Nanoseconds now, const AckPacket& packet)
     window_.cwnd_segments = window_.ssthresh_segments;
   }
   set_state(LossState::kOpen, now);
-  if (board_.lost() != 0) {  // in data that was sent during the episode
-    mptcp::Ack unused;
-    detect_losses(now, unused);
-  }
+  if (board_.lost() != 0) detect_losses(now);  // in data that was sent during the episode
 }
 
 // A probe that was a retransmission repaired a loss, unless the receiver reports it as a duplicate.
@@ -98,7 +97,10 @@ void TcpSender::judge_probe(Nanoseconds now, const AckPacket& packet) {
   }
 }
 
-Nanoseconds TcpSender::timeout() const { return std::min(rtt_.timeout() << backoffs_, kMaxTimeout); }
+void TcpSender::set_backoffs(std::uint32_t backoffs) {
+  backoffs_ = backoffs;
+  timeout_ = std::min(rtt_.timeout() << backoffs, kMaxTimeout);
+}
 
 void TcpSender::wait_for(Wait wait, Nanoseconds deadline) {
   waiting_for_ = wait;
@@ -119,6 +121,7 @@ void TcpSender::arm_timer(Nanoseconds now, Nanoseconds timeout_at) {
 
 void TcpSender::on_loss_alarm(Nanoseconds now) {
   if (!loss_timer_.expired(now)) return;
+  listener_.on_timer();
   switch (waiting_for_) {
     case Wait::kReordering:
       on_reordering_wait_over(now);
@@ -134,9 +137,8 @@ void TcpSender::on_loss_alarm(Nanoseconds now) {
 
 void TcpSender::on_reordering_wait_over(Nanoseconds now) {
   const bool was_open = window_.state == LossState::kOpen;
-  mptcp::Ack stand_in{.now = now, .acked_segments = 1};
-  detect_losses(now, stand_in);
-  if (was_open && window_.state == LossState::kRecovery && !control_owns_window_) reduce_window(stand_in, false);
+  detect_losses(now);
+  if (was_open && window_.state == LossState::kRecovery && !control_owns_window_) reduce_window(1, false);
   transmit(now);
 }
 
@@ -151,7 +153,7 @@ void TcpSender::send_probe(Nanoseconds now) {
     }
     probe_end_ = board_.next_unsent();
   }
-  wait_for(Wait::kTimeout, now + timeout());
+  wait_for(Wait::kTimeout, now + timeout_);
 }
 
 void TcpSender::time_out(Nanoseconds now) {
@@ -165,7 +167,7 @@ void TcpSender::time_out(Nanoseconds now) {
   recovery_end_ = board_.next_unsent();
   set_state(LossState::kLoss, now);
 
-  backoffs_ = std::min(backoffs_ + 1, kMaxBackoffs);
+  set_backoffs(std::min(backoffs_ + 1, kMaxBackoffs));
   next_send_at_ = now;
   transmit(now);
   listener_.on_timeout(now);

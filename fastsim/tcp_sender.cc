@@ -2,6 +2,7 @@
 #include "fastsim/tcp_sender.h"
 
 #include <algorithm>
+#include <typeinfo>
 
 namespace fastsim {
 
@@ -17,13 +18,16 @@ TcpSender::TcpSender(EventLoop& loop, const mptcp::Setup& setup, Route& route, m
       rtt_(route.handshake_rtt(setup)),
       bulk_buffer_segments_(kBulkBufferBytes / setup.mss),
       last_ack_sent_(-route.empty_return_delay(setup)),
-      last_ack_echo_(last_ack_sent_ - route.empty_delay(setup, 0)),
-      loss_timer_(loop, loop.add<&TcpSender::on_loss_alarm>(EventLoop::kTimer, this)),
-      pacing_timer_(loop, loop.add<&TcpSender::on_pacing_alarm>(EventLoop::kTimer, this)) {
+      last_ack_echo_(last_ack_sent_ - route.empty_delay(setup)),
+      loss_timer_(loop.add<&TcpSender::on_loss_alarm>(EventLoop::kTimer, this)),
+      pacing_timer_(loop.add<&TcpSender::on_pacing_alarm>(EventLoop::kTimer, this)) {
   window_.mss = setup.mss;
+  set_backoffs(0);
 }
 
 void TcpSender::set_congestion_control(std::unique_ptr<mptcp::CongestionControl> control) {
+  mptcp::CongestionControl& algorithm = *control;
+  if (typeid(algorithm) == typeid(mptcp::Reno)) plain_reno_ = static_cast<mptcp::Reno*>(&algorithm);
   control_ = std::move(control);
   control_owns_window_ = control_->owns_window();
 }
@@ -40,27 +44,29 @@ void TcpSender::start(Nanoseconds now, Nanoseconds bulk_until) {
 }
 
 void TcpSender::read_state(mptcp::SubflowState& state) const {
-  state.srtt_us8 = rtt_.srtt_us8();
-  state.mdev_us4 = rtt_.mdev_us4();
-  state.rttvar_us = rtt_.rttvar_us();
-  state.min_rtt_us = rtt_.min_us();
-  state.cwnd_segments = window_.cwnd_segments;
-  state.ssthresh_segments = window_.ssthresh_segments;
-  state.packets_out = board_.packets_out();
-  state.packets_in_flight = board_.in_flight();
-  state.lost_out = board_.lost();
-  state.unsent_segments = board_.unsent();
-  state.in_loss_state = window_.state == LossState::kLoss;
+  state.set_rtt(rtt_.srtt_us8(), rtt_.mdev_us4(), rtt_.rttvar_us(), rtt_.min_us());
+  state.set_window(window_.cwnd_segments, window_.ssthresh_segments);
+  state.set_flight(board_.packets_out(), board_.in_flight(), board_.unsent());
+  state.set_losses(board_.lost(), window_.state == LossState::kLoss);
   state.closed = window_.closed;
   state.segments_acked = board_.first_unacked();
   state.last_ack_sent = last_ack_sent_;
   state.last_ack_echo = last_ack_echo_;
 }
 
-void TcpSender::send(Nanoseconds now, mptcp::Mapping mapping) {
+void TcpSender::send(Nanoseconds now, mptcp::Mapping mapping, mptcp::SubflowState& state) {
   if (board_.packets_out() == 0 && !control_owns_window_) restart_after_idle(now - last_sent_at_);
+  const bool goes_at_once = board_.unsent() == 0 && !board_.awaits_retransmission() && !control_owns_window_ &&
+                            board_.in_flight() != 0 && board_.in_flight() < window_.cwnd_segments;
   board_.append(mapping);
-  transmit(now);
+  if (goes_at_once) [[likely]] {
+    emit(now, board_.send_new(now));
+    after_new_data(now, false);
+  } else {
+    transmit_rarely(now);
+  }
+  state.set_window(window_.cwnd_segments, window_.ssthresh_segments);
+  state.set_flight(board_.packets_out(), board_.in_flight(), board_.unsent());
 }
 
 // The window halves for each timeout's worth of silence.
@@ -79,51 +85,70 @@ void TcpSender::transmit(Nanoseconds now) {
   while (board_.in_flight() < window_.cwnd_segments) {
     const bool resend = board_.awaits_retransmission();
     if (!resend && !has_new_data(now)) break;
-    if (next_send_at_ > now) {
+    if (next_send_at_ > now) [[unlikely]] {
       pacing_timer_.set(next_send_at_);
       break;
     }
-    if (resend) {
-      const DataPacket packet = board_.resend_lost(now);
-      ++counters_.retransmissions;
-      emit(now, packet);
-      if (packet.segment == board_.first_unacked() && waiting_for_ != Wait::kReordering) {
-        wait_for(Wait::kTimeout, now + timeout());
-      }
+    if (resend) [[unlikely]] {
+      resend_lost(now);
     } else {
       send_new(now);
       sent_new = true;
     }
   }
 
-  const bool full = board_.in_flight() >= window_.cwnd_segments;
-  if (sent_new || (full && has_new_data(now))) note_window_use(full);
-  if (sent_new && (was_idle || (waiting_for_ != Wait::kReordering && window_.state == LossState::kOpen))) {
-    arm_timer(now, board_.head_sent_at() + timeout());
+  if (sent_new) {
+    after_new_data(now, was_idle);
+  } else if (board_.in_flight() >= window_.cwnd_segments && has_new_data(now)) {
+    note_window_use(true);
+  }
+}
+
+void TcpSender::after_new_data(Nanoseconds now, bool was_idle) {
+  note_window_use(board_.in_flight() >= window_.cwnd_segments);
+  if (was_idle || (waiting_for_ != Wait::kReordering && window_.state == LossState::kOpen)) {
+    arm_timer(now, board_.head_sent_at() + timeout_);
   }
 }
 
 void TcpSender::send_new(Nanoseconds now) {
-  if (board_.in_flight() == 0) control_->on_restart(now);
+  if (board_.in_flight() == 0) [[unlikely]] {
+    control_->on_restart(now);
+  }
   if (board_.unsent() == 0) board_.append({.length = window_.mss});
   emit(now, board_.send_new(now));
 }
 
+void TcpSender::resend_lost(Nanoseconds now) {
+  const DataPacket packet = board_.resend_lost(now);
+  ++counters_.retransmissions;
+  emit(now, packet);
+  if (packet.segment == board_.first_unacked() && waiting_for_ != Wait::kReordering) {
+    wait_for(Wait::kTimeout, now + timeout_);
+  }
+}
+
 void TcpSender::emit(Nanoseconds now, const DataPacket& packet) {
   counters_.bytes_sent += packet.mapping.length;
-  window_.in_flight_segments = board_.in_flight();
   ++sent_in_recovery_;
   last_sent_at_ = now;
-  // Linux sends the initial window without pacing.
-  if (window_.pacing_rate_bps > 0 && board_.next_unsent() >= mptcp::kInitialWindowSegments) {
-    const double gap_ns = 8.0 * packet.mapping.length * mptcp::kSecond / window_.pacing_rate_bps;
-    next_send_at_ = now + static_cast<Nanoseconds>(std::min(gap_ns, 1e12));
-  }
+  if (control_owns_window_) pace(now, packet.segment, packet.mapping.length);
   route_.send(now, packet);
 }
 
+void TcpSender::pace(Nanoseconds now, std::uint64_t segment, std::uint32_t length) {
+  rate_.on_send(now, segment, board_);
+  // Linux sends the initial window without pacing.
+  if (window_.pacing_rate_bps > 0 && board_.next_unsent() >= mptcp::kInitialWindowSegments) {
+    const double gap_ns = 8.0 * length * mptcp::kSecond / window_.pacing_rate_bps;
+    next_send_at_ = now + static_cast<Nanoseconds>(std::min(gap_ns, 1e12));
+  }
+}
+
 void TcpSender::on_pacing_alarm(Nanoseconds now) {
-  if (pacing_timer_.expired(now)) transmit(now);
+  if (!pacing_timer_.expired(now)) return;
+  listener_.on_timer();
+  transmit(now);
 }
 
 void TcpSender::note_window_use(bool full) {
@@ -138,12 +163,13 @@ void TcpSender::note_window_use(bool full) {
 void TcpSender::on_ack(Nanoseconds now, const AckPacket& packet) {
   last_ack_sent_ = packet.sent_at;
   last_ack_echo_ = packet.echo;
-  Scoreboard::News news = board_.on_ack(now, packet, rtt_.minimum());
-  if (news.smoothing_rtt >= 0) {
-    rtt_.sample(news.smoothing_rtt, news.ack.rtt, board_.first_unacked(), board_.next_unsent());
+  const std::uint32_t prior_in_flight = board_.in_flight();
+  const Nanoseconds prior_min_rtt = rtt_.minimum();
+  const Scoreboard::News news = board_.on_ack(now, packet, prior_min_rtt);
+  if (news.oldest_rtt >= 0) {
+    rtt_.sample(news.oldest_rtt, news.newest_rtt, board_.first_unacked(), board_.next_unsent());
     window_.srtt = rtt_.smoothed();
-    window_.min_rtt = rtt_.minimum();
-    backoffs_ = 0;
+    set_backoffs(0);
   }
   counters_.rtt_sum_ns += static_cast<double>(window_.srtt);
   ++counters_.rtt_samples;
@@ -151,25 +177,38 @@ void TcpSender::on_ack(Nanoseconds now, const AckPacket& packet) {
   if (probe_end_ != 0) judge_probe(now, packet);
   if (window_.state != LossState::kOpen && news.advanced) leave_finished_episode(now, packet);
   if (news.advanced) {
-    arm_timer(now, now + timeout());
+    arm_timer(now, now + timeout_);
   } else if (waiting_for_ == Wait::kProbe && board_.sacked() != 0) {
-    wait_for(Wait::kTimeout, std::max(now, board_.head_sent_at() + timeout()));
+    wait_for(Wait::kTimeout, std::max(now, board_.head_sent_at() + timeout_));
   }
-  if (board_.has_suspects()) detect_losses(now, news.ack);
+  const std::uint32_t lost_segments = board_.has_suspects() ? detect_losses(now) : 0;
 
-  const bool in_slow_start = window_.cwnd_segments < window_.ssthresh_segments;
-  window_.cwnd_limited = round_filled_window_ || (in_slow_start && window_.cwnd_segments < 2 * round_max_out_);
+  window_.cwnd_limited = round_filled_window_ || (window_.cwnd_segments < window_.ssthresh_segments &&
+                                                  window_.cwnd_segments < 2 * round_max_out_);
+  const bool recovering = window_.state == LossState::kRecovery;
+  if (plain_reno_ != nullptr) {
+    if (news.advanced && !recovering) plain_reno_->grow_as_reno(news.acked_segments);
+  } else {
+    mptcp::Ack ack{.now = now,
+                   .rtt = news.newest_rtt,
+                   .acked_segments = news.acked_segments,
+                   .lost_segments = lost_segments,
+                   .prior_in_flight_segments = prior_in_flight};
+    if (control_owns_window_ && news.acked_segments != 0) {
+      rate_.on_ack(board_, news.newest_segment, news.newest_sent_at, prior_min_rtt, ack);
+    }
+    inform_control(ack, news.advanced && !recovering);
+  }
+  if (recovering && !control_owns_window_) reduce_window(news.acked_segments, news.advanced && lost_segments == 0);
+  if (board_.awaits_retransmission() || has_new_data(now)) transmit(now);
+}
+
+void TcpSender::inform_control(const mptcp::Ack& ack, bool may_grow) {
+  window_.min_rtt = rtt_.minimum();
   window_.in_flight_segments = board_.in_flight();
   window_.delivered_segments = board_.delivered();
-  control_->on_ack(news.ack);
-  if (!control_owns_window_) {
-    if (window_.state == LossState::kRecovery) {
-      reduce_window(news.ack, news.advanced);
-    } else if (news.advanced) {
-      control_->grow(news.ack);
-    }
-  }
-  transmit(now);
+  control_->on_ack(ack);
+  if (may_grow && !control_owns_window_) control_->grow(ack);
 }
 
 }  // namespace fastsim

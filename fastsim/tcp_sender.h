@@ -4,11 +4,13 @@
 
 #include <memory>
 
+#include "fastsim/delivery_rate.h"
 #include "fastsim/event_loop.h"
 #include "fastsim/network.h"
 #include "fastsim/rtt_estimator.h"
 #include "fastsim/scoreboard.h"
 #include "mptcp/congestion.h"
+#include "mptcp/congestion/reno.h"
 #include "mptcp/counters.h"
 #include "mptcp/subflow.h"
 
@@ -19,7 +21,8 @@ class TcpSender final : public mptcp::Subflow {
   class Listener {
    public:
     virtual ~Listener() = default;
-    virtual void on_timeout(Nanoseconds now) = 0;
+    virtual void on_timer() {}  // any that may change the sender's state
+    virtual void on_timeout(Nanoseconds /*now*/) {}
   };
 
   TcpSender(EventLoop& loop, const mptcp::Setup& setup, Route& route, mptcp::FlowCounters& counters,
@@ -31,31 +34,37 @@ class TcpSender final : public mptcp::Subflow {
   // The flow begins. Until `bulk_until` it makes up its own data; a subflow passes 0.
   void start(Nanoseconds now, Nanoseconds bulk_until);
 
+  // `packet` is not read once anything has been sent.
   void on_ack(Nanoseconds now, const AckPacket& packet);
 
-  void send(Nanoseconds now, mptcp::Mapping mapping) override;
+  [[gnu::flatten]] void send(Nanoseconds now, mptcp::Mapping mapping, mptcp::SubflowState& state) override;
   void read_state(mptcp::SubflowState& state) const override;
 
  private:
   enum class Wait : std::uint8_t { kTimeout, kProbe, kReordering };
 
   void transmit(Nanoseconds now);
+  [[gnu::noinline, gnu::flatten]] void transmit_rarely(Nanoseconds now) { transmit(now); }
+  void after_new_data(Nanoseconds now, bool was_idle);
   void emit(Nanoseconds now, const DataPacket& packet);
   [[nodiscard]] bool has_new_data(Nanoseconds now) const {
     return board_.unsent() != 0 || (now < bulk_until_ && board_.packets_out() < bulk_buffer_segments_);
   }
   void send_new(Nanoseconds now);
+  [[gnu::noinline]] void resend_lost(Nanoseconds now);
+  [[gnu::noinline]] void pace(Nanoseconds now, std::uint64_t segment, std::uint32_t length);
+  void inform_control(const mptcp::Ack& ack, bool may_grow);
   void note_window_use(bool full);
-  void restart_after_idle(Nanoseconds idle);
+  [[gnu::noinline]] void restart_after_idle(Nanoseconds idle);
 
-  void detect_losses(Nanoseconds now, mptcp::Ack& ack);
-  void leave_finished_episode(Nanoseconds now, const AckPacket& packet);
-  void judge_probe(Nanoseconds now, const AckPacket& packet);
+  [[gnu::noinline]] std::uint32_t detect_losses(Nanoseconds now);
+  [[gnu::noinline]] void leave_finished_episode(Nanoseconds now, const AckPacket& packet);
+  [[gnu::noinline]] void judge_probe(Nanoseconds now, const AckPacket& packet);
   void begin_reduction();
-  void reduce_window(const mptcp::Ack& ack, bool advanced);
+  void reduce_window(std::uint32_t acked_segments, bool going_well);
   void set_state(mptcp::LossState state, Nanoseconds now);
 
-  [[nodiscard]] Nanoseconds timeout() const;
+  void set_backoffs(std::uint32_t backoffs);
   void wait_for(Wait wait, Nanoseconds deadline);
   void arm_timer(Nanoseconds now, Nanoseconds timeout_at);
   void on_loss_alarm(Nanoseconds now);
@@ -69,8 +78,10 @@ class TcpSender final : public mptcp::Subflow {
   Listener& listener_;
   mptcp::Window window_;
   std::unique_ptr<mptcp::CongestionControl> control_;
-  bool control_owns_window_ = false;
+  mptcp::Reno* plain_reno_ = nullptr;  // the control, if it is that: it needs no virtual call, and little of an ACK
+  bool control_owns_window_ = false;   // then it also paces, and takes rate samples
   Scoreboard board_;
+  DeliveryRate rate_;
   RttEstimator rtt_;
   Nanoseconds bulk_until_ = 0;
   std::uint32_t bulk_buffer_segments_;
@@ -82,6 +93,7 @@ class TcpSender final : public mptcp::Subflow {
   Timer loss_timer_;
   Wait waiting_for_ = Wait::kTimeout;
   std::uint32_t backoffs_ = 0;
+  Nanoseconds timeout_ = 0;
 
   Timer pacing_timer_;
   Nanoseconds next_send_at_ = 0;

@@ -5,19 +5,23 @@
 namespace mptcp {
 
 void Application::act(Nanoseconds now, SendQueues& queues, std::span<std::uint32_t> registers) {
-  next_due_ = kNever;
-  for (; register_changes_made_ < setup_.register_changes.size(); ++register_changes_made_) {
-    const RegisterChange& change = setup_.register_changes[register_changes_made_];
-    if (change.at > now) {
-      next_due_ = change.at;
-      break;
-    }
-    registers[change.index] = change.value;
-  }
+  if (now >= next_change_) change_registers(now, registers);
   if (setup_.workload.bulk) {
     write_bulk(now, queues);
   } else {
     write_periodic(now, queues, registers);
+  }
+}
+
+void Application::change_registers(Nanoseconds now, std::span<std::uint32_t> registers) {
+  next_change_ = kNever;
+  for (; register_changes_made_ < setup_.register_changes.size(); ++register_changes_made_) {
+    const RegisterChange& change = setup_.register_changes[register_changes_made_];
+    if (change.at > now) {
+      next_change_ = change.at;
+      break;
+    }
+    registers[change.index] = change.value;
   }
 }
 
@@ -40,7 +44,7 @@ void Application::write_bulk(Nanoseconds now, SendQueues& queues) {
 void Application::write_periodic(Nanoseconds now, SendQueues& queues, std::span<std::uint32_t> registers) {
   const WorkloadSetup& workload = setup_.workload;
   const Nanoseconds writes_due = std::min(now, setup_.duration - 1) / workload.interval + 1;
-  next_due_ = std::min(next_due_, writes_due * workload.interval);
+  next_write_ = writes_due * workload.interval;
 
   while (writes_completed_ < static_cast<std::uint64_t>(writes_due)) {
     const std::uint64_t length = std::min<std::uint64_t>(setup_.mss, workload.write_bytes - bytes_of_write_);
@@ -56,19 +60,25 @@ void Application::write_periodic(Nanoseconds now, SendQueues& queues, std::span<
   }
 }
 
-void Application::measure(const std::vector<Nanoseconds>& delivered_at, Counters& counters) const {
+void Application::measure(std::span<const Nanoseconds> arrivals, Counters& counters) const {
   const WorkloadSetup& workload = setup_.workload;
   const std::size_t samples = workload.bulk ? bulk_written_at_.size() : (setup_.duration - 1) / workload.interval + 1;
   const std::size_t packets_per_sample = workload.bulk ? 1 : (workload.write_bytes - 1) / setup_.mss + 1;
   constexpr double kMsPerNs = 1e-6;
 
-  counters.samples_delivered = delivered_at.size() / packets_per_sample;
+  const std::size_t samples_delivered = counters.samples_delivered = arrivals.size() / packets_per_sample;
   counters.written_ms.resize(samples);
   counters.latency_ms.resize(samples);
+  Nanoseconds delivered = 0;  // once all earlier packets have arrived too
   for (std::size_t i = 0; i < samples; ++i) {
     const Nanoseconds written = workload.bulk ? bulk_written_at_[i] : static_cast<Nanoseconds>(i) * workload.interval;
-    const Nanoseconds delivered =
-        i < counters.samples_delivered ? delivered_at[(i + 1) * packets_per_sample - 1] : setup_.duration;
+    if (i < samples_delivered) {
+      for (const Nanoseconds arrival : arrivals.subspan(i * packets_per_sample, packets_per_sample)) {
+        delivered = std::max(delivered, arrival);
+      }
+    } else {
+      delivered = setup_.duration;
+    }
     counters.written_ms[i] = static_cast<double>(written) * kMsPerNs;
     counters.latency_ms[i] = static_cast<double>(delivered - written) * kMsPerNs;
   }

@@ -22,7 +22,7 @@ struct Window {
   std::uint32_t cwnd_segments = kInitialWindowSegments;
   std::uint32_t ssthresh_segments = kInfiniteSsthresh;
   // Written by the congestion control.
-  double pacing_rate_bps = 0;  // of payload; 0 sends without pacing
+  double pacing_rate_bps = 0;  // of payload; 0 sends without pacing. Only if it owns the window
   bool closed = false;         // for good: the subflow finishes what it has, and the scheduler no longer sees it
   // Written by TCP.
   std::uint32_t mss = 0;
@@ -34,7 +34,7 @@ struct Window {
   bool cwnd_limited = false;  // tcp_is_cwnd_limited()
 };
 
-// One ACK, with its delivery-rate sample (Linux's rate_sample).
+// One ACK. The last two fields are its delivery-rate sample, which only a control that owns its window may rely on.
 struct Ack {
   Nanoseconds now = 0;
   Nanoseconds rtt = -1;              // negative if the ACK gave no sample

@@ -21,6 +21,7 @@ Connection::Connection(const Setup& setup, const Program& program, const std::ve
       scheduler_(setup, program, queues_, log_file),
       application_(setup),
       max_outstanding_segments_(max_outstanding_segments(setup)) {
+  if (setup.workload.bulk) queues_.reserve(setup.send_buffer_bytes / setup.mss);
   subflows_.reserve(subflows.size());
   for (std::size_t path = 0; path < subflows.size(); ++path) {
     subflows_.emplace_back(*subflows[path], path, setup.paths.at(path).backup, scheduler_.properties_read());
@@ -28,7 +29,12 @@ Connection::Connection(const Setup& setup, const Program& program, const std::ve
 }
 
 void Connection::on_ack(std::size_t path, Nanoseconds now, std::uint64_t data_ack) {
-  subflows_[path].potentially_failed = false;
+  SubflowView& subflow = subflows_[path];
+  subflow.refresh(now);
+  if (unseen_change_ || subflow.is_timed() || !subflow.usable()) {
+    subflow.potentially_failed = false;
+    refresh_subflows(now);
+  }
   queues_.acknowledge(data_ack);
   offer_to_send(now);
 }
@@ -36,14 +42,16 @@ void Connection::on_ack(std::size_t path, Nanoseconds now, std::uint64_t data_ac
 void Connection::on_timeout(std::size_t path, Nanoseconds now) {
   SubflowView& subflow = subflows_[path];
   subflow.refresh(now);
-  const Ring<Mapping>& outstanding = subflow.outstanding();
+  const auto& outstanding = subflow.outstanding();
   for (std::uint64_t i = outstanding.first(); i != outstanding.end(); ++i) queues_.reinject(outstanding[i].packet);
   subflow.potentially_failed = true;
+  refresh_subflows(now);
   offer_to_send(now);
 }
 
 void Connection::on_timer(Nanoseconds now) {
   if (now >= next_join_) join_subflows(now);
+  refresh_subflows(now);
   offer_to_send(now);
 }
 
@@ -56,12 +64,17 @@ void Connection::join_subflows(Nanoseconds now) {
   }
 }
 
-void Connection::offer_to_send(Nanoseconds now) {
-  application_.act(now, queues_, scheduler_.registers());
+void Connection::refresh_subflows(Nanoseconds now) {
+  unseen_change_ = false;
   for (SubflowView& subflow : subflows_) {
     if (subflow.joined) subflow.refresh(now);
   }
   scheduler_.list_subflows(subflows_);
+}
+
+void Connection::offer_to_send(Nanoseconds now) {
+  application_.act(now, queues_, scheduler_.registers());
+  scheduler_.set_clock(now);
   while (serve_pending(now)) {
     scheduler_.request(now);
     if (scheduler_.pending().empty()) break;
@@ -74,7 +87,7 @@ bool Connection::serve_pending(Nanoseconds now) {
   for (Ring<Scheduler::Push>& pending = scheduler_.pending(); !pending.empty(); pending.pop()) {
     const auto [subflow, number] = pending.front();
     if (queues_.acknowledged(number)) continue;
-    if (!subflow->usable()) {
+    if (!subflow->usable()) [[unlikely]] {
       queues_.reinject(number);
       continue;
     }
@@ -84,7 +97,7 @@ bool Connection::serve_pending(Nanoseconds now) {
       overfilled_ = overfilled_ || subflow->outstanding_bytes() > setup_.send_buffer_bytes;
       return false;
     }
-    if (packet.sent_on == 0) packet.sent_time_ms = Scheduler::clock_ms(now);
+    if (packet.sent_on == 0) packet.sent_time_ms = scheduler_.clock_ms();
     packet.sent_on |= subflow->path_bit();
     subflow->send(now, {number, packet.length});
   }
@@ -96,15 +109,15 @@ void Connection::watch_for_stall(Nanoseconds now) {
   bool usable = false;
   bool in_flight = false;
   for (const SubflowView& subflow : subflows_) {
-    if (!subflow.usable()) continue;
-    usable = true;
-    in_flight = in_flight || !subflow.outstanding().empty();
+    usable = usable || subflow.usable();
+    in_flight = subflow.usable() && !subflow.outstanding().empty();
+    if (in_flight) break;
   }
   const bool waiting = !in_flight && queues_.has_data_to_send();
   next_poll_ = waiting ? now + kPollInterval : kNever;
   if (waiting && usable) {
     stalled_since_ = std::min(stalled_since_, now);
-  } else {
+  } else if (stalled_since_ != kNever) {
     end_stall(now);
   }
 }
@@ -115,10 +128,10 @@ void Connection::end_stall(Nanoseconds now) {
 }
 
 Counters Connection::finish() {
-  receiver_.data_ack();
+  queues_.acknowledge(receiver_.data_ack());
   Counters counters;
-  counters.bytes_delivered = receiver_.bytes_delivered();
-  application_.measure(receiver_.delivered_at(), counters);
+  counters.bytes_delivered = queues_.acknowledged_bytes();
+  application_.measure(receiver_.arrivals(), counters);
 
   end_stall(setup_.duration);
   if (longest_stall_ >= std::min(kStallWorthAWarning, setup_.duration / 2)) {

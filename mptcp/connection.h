@@ -28,6 +28,9 @@ class Connection {
   // The subflow has processed an ACK, which carried this Receiver::data_ack().
   void on_ack(std::size_t path, Nanoseconds now, std::uint64_t data_ack);
 
+  // A subflow may have changed outside its own on_ack() and send(), as when it has paced a segment out.
+  void note_change() { unseen_change_ = true; }
+
   // The subflow has processed a retransmission timeout.
   void on_timeout(std::size_t path, Nanoseconds now);
 
@@ -42,6 +45,7 @@ class Connection {
 
  private:
   void join_subflows(Nanoseconds now);
+  [[gnu::noinline]] void refresh_subflows(Nanoseconds now);
   void offer_to_send(Nanoseconds now);
   bool serve_pending(Nanoseconds now);
   void watch_for_stall(Nanoseconds now);
@@ -60,6 +64,7 @@ class Connection {
   Nanoseconds stalled_since_ = kNever;
   Nanoseconds longest_stall_ = 0;
   bool overfilled_ = false;
+  bool unseen_change_ = false;
 };
 
 }  // namespace mptcp

@@ -78,7 +78,6 @@ double LinkTimeline::enter_step(Nanoseconds time) {
     step_end_ = std::min(step_end_, time + end_of(trace_step_) - offset);
   }
   ns_per_byte_ = rate_bps > 0 ? std::min(kNsPerByteAtOneBps / rate_bps, kStoppedNsPerByte) : kStoppedNsPerByte;
-  last_span_ = round_up(last_bytes_ * ns_per_byte_);
   return rate_bps;
 }
 

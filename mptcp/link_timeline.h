@@ -17,19 +17,20 @@ class LinkTimeline {
   // When a packet that the transmitter begins at `start` has left it, following every change of rate on the way.
   // kNever if that is after the run's end. A call's `start` is never before the previous call's result.
   Nanoseconds finish(Nanoseconds start, std::uint32_t bytes) {
-    if (bytes != last_bytes_) [[unlikely]] {
-      last_bytes_ = bytes;
-      last_span_ = round_up(bytes * ns_per_byte_);
+    const Nanoseconds end = start + round_up(bytes * ns_per_byte_);
+    if (end <= step_end_) [[likely]] {
+      return end;
     }
-    const Nanoseconds end = start + last_span_;
-    return end <= step_end_ ? end : finish_across_steps(start, bytes);
+    return finish_across_steps(start, bytes);
   }
 
   // When the next packet in the data direction, which left the transmitter at `departure`, reaches the far end.
   // kNever if it is lost. The n-th packet from time 0 on uses the n-th number of the link's loss stream.
   Nanoseconds arrival(Nanoseconds departure) {
     if (departure < plain_until_) return last_arrival_ = departure + phase_.delay;
-    if (departure < lossy_until_) return lose() ? kNever : last_arrival_ = departure + phase_.delay;
+    if (departure < lossy_until_) [[likely]] {
+      return lose() ? kNever : last_arrival_ = departure + phase_.delay;
+    }
     return arrival_in_general(departure);
   }
 
@@ -54,9 +55,9 @@ class LinkTimeline {
 
   [[nodiscard]] const Phase& phase_at(Nanoseconds time) const;
   bool lose() { return (loss_stream_.bits() >> 11U) < phase_.loss_threshold; }
-  Nanoseconds arrival_in_general(Nanoseconds departure);
+  [[gnu::noinline]] Nanoseconds arrival_in_general(Nanoseconds departure);
   double enter_step(Nanoseconds time);
-  Nanoseconds finish_across_steps(Nanoseconds start, std::uint32_t bytes);
+  [[gnu::noinline]] Nanoseconds finish_across_steps(Nanoseconds start, std::uint32_t bytes);
 
   const Trace* trace_;
   Nanoseconds trace_start_;
@@ -67,8 +68,6 @@ class LinkTimeline {
   double ns_per_byte_ = 0;
   Nanoseconds step_end_ = -kNever;
   std::size_t trace_step_ = 0;
-  std::uint32_t last_bytes_ = 0;
-  Nanoseconds last_span_ = 0;  // that last_bytes_ take
 
   // The phase of the latest departure.
   Phase phase_;

@@ -3,9 +3,9 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <span>
 #include <vector>
 
-#include "mptcp/ring.h"
 #include "mptcp/subflow.h"
 
 namespace mptcp {
@@ -14,39 +14,34 @@ class Receiver {
  public:
   // A segment that its subflow delivers at `time`, in that subflow's order. An engine may tell of it in advance.
   void on_data(Nanoseconds time, Mapping mapping) {
-    if (mapping.packet >= held_.end()) [[likely]] {
-      while (held_.end() < mapping.packet) held_.push({});
-      held_.push({time, mapping.length});
-    } else if (mapping.packet >= held_.first() && time < held_[mapping.packet].arrival) {
-      held_[mapping.packet] = {time, mapping.length};
+    if (mapping.packet >= last_slot_) [[unlikely]] {
+      make_room(mapping.packet);
     }
+    arrivals_[mapping.packet] = std::min(arrivals_[mapping.packet], time);
   }
 
   // What an ACK sent at `time` says: the first packet still missing, unless a later ACK has said more already.
   // on_data() has been told of everything up to `time`.
   std::uint64_t data_ack(Nanoseconds time = kNever - 1) {
-    for (; !held_.empty() && held_.front().arrival <= time; held_.pop()) {
-      bytes_delivered_ += held_.front().length;
-      last_delivery_ = std::max(last_delivery_, held_.front().arrival);
-      delivered_at_.push_back(last_delivery_);
-    }
-    return held_.first();
+    std::uint64_t missing = first_missing_;
+    while (arrivals_[missing] <= time) ++missing;
+    return first_missing_ = missing;
   }
 
-  // These two are as of the latest data_ack().
-  [[nodiscard]] std::uint64_t bytes_delivered() const { return bytes_delivered_; }
-  [[nodiscard]] const std::vector<Nanoseconds>& delivered_at() const { return delivered_at_; }  // by packet
+  // When each packet before the latest data_ack() first arrived.
+  [[nodiscard]] std::span<const Nanoseconds> arrivals() const { return {arrivals_.data(), first_missing_}; }
 
  private:
-  struct Held {
-    Nanoseconds arrival = kNever;
-    std::uint32_t length = 0;
-  };
+  static constexpr std::uint64_t kSlotsAtOnce = 1024;
 
-  Ring<Held> held_;
-  std::uint64_t bytes_delivered_ = 0;
-  Nanoseconds last_delivery_ = 0;
-  std::vector<Nanoseconds> delivered_at_;
+  [[gnu::noinline]] void make_room(std::uint64_t packet) {
+    last_slot_ = packet + kSlotsAtOnce;
+    arrivals_.resize(last_slot_ + 1, kNever);
+  }
+
+  std::vector<Nanoseconds> arrivals_{kNever};  // by packet; the last is always kNever
+  std::uint64_t last_slot_ = 0;
+  std::uint64_t first_missing_ = 0;
 };
 
 }  // namespace mptcp

@@ -16,11 +16,11 @@ class RunLog {
  public:
   RunLog(const std::string& file, const Setup& setup);
 
-  void begin_run(Nanoseconds now, const progmp_env& env, const SendQueues& queues);
+  [[gnu::cold, gnu::noinline]] void begin_run(Nanoseconds now, const progmp_env& env, const SendQueues& queues);
   void print(const char* text);
   void push(std::uint32_t line, std::size_t path, const Packet& packet);
   void drop(std::uint32_t line, const Packet& packet);
-  void end_run(const progmp_env& env);
+  [[gnu::cold, gnu::noinline]] void end_run(const progmp_env& env);
   void close();
 
  private:

@@ -25,8 +25,12 @@ struct Scheduler::Host {
   static std::uint32_t count(progmp_env* env, progmp_queue queue) { return self(env).queues_.count(queue); }
 
   static void pop(progmp_env* env, progmp_queue queue, progmp_packet handle) {
-    if (queue == PROGMP_Q && !packet_of(env, handle).pushed) self(env).popped_unpushed_.push_back(handle - 1);
-    self(env).queues_.pop(queue, handle - 1);
+    Scheduler& scheduler = self(env);
+    if (Packet& packet = packet_of(env, handle); queue == PROGMP_Q && !packet.pushed) {
+      packet.popped_in_run = scheduler.runs_;
+      ++scheduler.packets_dropped_unsent_;  // unless this run goes on to push it
+    }
+    scheduler.queues_.pop(queue, handle - 1);
   }
 
   static std::uint32_t packet_property(progmp_env* env, progmp_packet handle, progmp_packet_property property) {
@@ -58,11 +62,17 @@ struct Scheduler::Host {
            view(subflow).outstanding_bytes() + packet.length <= self(env).receive_buffer_bytes_;
   }
 
-  static void push(progmp_env* env, progmp_subflow* subflow, progmp_packet handle, std::uint32_t line) {
+  static void push(progmp_env* env, progmp_subflow* subflow, progmp_packet handle, std::uint32_t /*line*/) {
     Scheduler& scheduler = self(env);
-    packet_of(env, handle).pushed = true;
+    Packet& packet = packet_of(env, handle);
+    if (!packet.pushed && packet.popped_in_run == scheduler.runs_) --scheduler.packets_dropped_unsent_;
+    packet.pushed = true;
     scheduler.pending_.push({static_cast<SubflowView*>(subflow), handle - 1});
-    if (scheduler.log_) scheduler.log_->push(line, view(subflow).path(), packet_of(env, handle));
+  }
+
+  static void push_and_log(progmp_env* env, progmp_subflow* subflow, progmp_packet handle, std::uint32_t line) {
+    push(env, subflow, handle, line);
+    if (auto& log = self(env).log_) log->push(line, view(subflow).path(), packet_of(env, handle));
   }
 
   static void drop(progmp_env* env, progmp_packet handle, std::uint32_t line) {
@@ -90,7 +100,7 @@ Scheduler::Scheduler(const Setup& setup, const Program& program, SendQueues& que
   host_.packet_property = Host::packet_property;
   host_.sent_on = Host::sent_on;
   host_.has_window_for = Host::has_window_for;
-  host_.push = Host::push;
+  host_.push = log_ ? Host::push_and_log : Host::push;
   host_.drop = Host::drop;
   host_.random = Host::random;
   host_.print = log_ ? Host::print : nullptr;
@@ -119,16 +129,16 @@ std::uint32_t Scheduler::run(Nanoseconds now) {
   const std::uint64_t window_end = queues_.acknowledged_bytes() + receive_buffer_bytes_;
   const std::uint64_t room_bytes = window_end - std::min(window_end, queues_.head_seq());
   env_.send_window = std::min<std::uint64_t>(room_bytes, std::numeric_limits<std::uint32_t>::max());
-  env_.now_ms = clock_ms(now);
+  ++runs_;
 
   if (log_) log_->begin_run(now, env_, queues_);
   const std::uint32_t outcome = progmp_run(program_, &env_, frame_.data());
   if (log_) log_->end_run(env_);
 
-  outcomes_ |= outcome;
-  step_limits_ += (outcome & PROGMP_STEP_LIMIT) != 0 ? 1 : 0;
-  for (const std::uint64_t packet : popped_unpushed_) packets_dropped_unsent_ += queues_[packet].pushed ? 0 : 1;
-  popped_unpushed_.clear();
+  if (outcome > PROGMP_CHANGED_STATE) [[unlikely]] {
+    wrapped_ = wrapped_ || (outcome & PROGMP_WRAPPED) != 0;
+    step_limits_ += (outcome & PROGMP_STEP_LIMIT) != 0 ? 1 : 0;
+  }
   return outcome;
 }
 
@@ -138,7 +148,7 @@ void Scheduler::finish(std::vector<std::string>& warnings) {
     warnings.push_back("dropped unsent data: " + std::to_string(packets_dropped_unsent_) +
                        " packets left Q without a PUSH");
   }
-  if ((outcomes_ & PROGMP_WRAPPED) != 0) {
+  if (wrapped_) {
     warnings.push_back("wrapped an integer on line " + std::to_string(env_.wrapped_line));
   }
   if (step_limits_ == kMaxStepLimits) {

@@ -43,7 +43,8 @@ class Scheduler {
   }
 
   // CURRENT_TIME_MS. Like a machine's uptime, it is far from 0.
-  static std::uint64_t clock_ms(Nanoseconds now) { return 1'000'000 + now / kMillisecond; }
+  void set_clock(Nanoseconds now) { env_.now_ms = 1'000'000 + now / kMillisecond; }
+  [[nodiscard]] std::uint64_t clock_ms() const { return env_.now_ms; }
 
   // Closes the log, and adds what the program did wrong.
   void finish(std::vector<std::string>& warnings);
@@ -63,10 +64,10 @@ class Scheduler {
   std::vector<std::uint64_t> frame_;
   std::uint16_t joined_paths_ = 0;
   Ring<Push> pending_;
-  std::vector<std::uint64_t> popped_unpushed_;  // from Q, in this run
+  std::uint32_t runs_ = 0;
 
   std::uint64_t packets_dropped_unsent_ = 0;
-  std::uint32_t outcomes_ = 0;
+  bool wrapped_ = false;
   std::uint32_t step_limits_ = 0;
 };
 

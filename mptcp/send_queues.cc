@@ -5,17 +5,23 @@
 namespace mptcp {
 
 void SendQueues::acknowledge(std::uint64_t data_ack) {
-  while (head_ < data_ack) advance_head();  // pushed, but never popped
-  for (; packets_.first() < data_ack; packets_.pop()) {
-    acknowledged_bytes_ += packets_.front().length;
-    hidden_in_qu_ -= packets_.front().hidden ? 1 : 0;
-  }
-  while (!reinjections_.empty() && *reinjections_.begin() < data_ack) reinjections_.erase(reinjections_.begin());
+  if (data_ack <= packets_.first()) return;
+  if (head_ < data_ack || hidden_in_qu_ != 0 || !reinjections_.empty()) leave_queues(data_ack);
+  const Packet& last = packets_[data_ack - 1];
+  acknowledged_bytes_ = last.seq + last.length;
+  packets_.pop_before(data_ack);
 }
 
-std::uint64_t SendQueues::find(progmp_queue queue, std::uint64_t from) const {
+void SendQueues::leave_queues(std::uint64_t data_ack) {
+  while (head_ < data_ack) advance_head();  // pushed, but never popped
+  for (std::uint64_t packet = packets_.first(); packet < data_ack; ++packet) {
+    hidden_in_qu_ -= packets_[packet].hidden ? 1 : 0;
+  }
+  reinjections_.erase(reinjections_.begin(), reinjections_.lower_bound(data_ack));
+}
+
+std::uint64_t SendQueues::search(progmp_queue queue, std::uint64_t from) const {
   if (queue == PROGMP_RQ) {
-    if (reinjections_.empty()) return kNone;
     const auto found = reinjections_.lower_bound(from);
     return found == reinjections_.end() ? kNone : *found;
   }
@@ -33,7 +39,7 @@ std::uint32_t SendQueues::count(progmp_queue queue) const {
   return reinjections_.size();
 }
 
-void SendQueues::pop(progmp_queue queue, std::uint64_t packet) {
+void SendQueues::pop_in_general(progmp_queue queue, std::uint64_t packet) {
   if (queue == PROGMP_RQ) {
     reinjections_.erase(packet);
   } else if (queue == PROGMP_Q && packet == head_) {

@@ -13,7 +13,8 @@ struct Packet {
   std::uint64_t seq = 0;  // of the first byte
   std::uint32_t length = 0;
   std::uint32_t sent_time_ms = 0;
-  std::uint16_t sent_on = 0;  // a bit for each path
+  std::uint32_t popped_in_run = 0;  // from Q, before any PUSH; runs count from 1
+  std::uint16_t sent_on = 0;        // a bit for each path
   std::uint16_t tag = 0;
   bool psh = false;
   bool pushed = false;  // a PUSH named it, though the action may still be pending
@@ -35,6 +36,7 @@ class SendQueues {
   [[nodiscard]] std::uint64_t head_seq() const { return head_ < packets_.end() ? packets_[head_].seq : written_bytes_; }
   [[nodiscard]] bool has_data_to_send() const { return head_ < packets_.end() || !reinjections_.empty(); }
 
+  void reserve(std::uint64_t packets) { packets_.reserve(packets); }
   void write(std::uint32_t length, std::uint16_t tag, bool psh) {
     packets_.push({.seq = written_bytes_, .length = length, .tag = tag, .psh = psh});
     written_bytes_ += length;
@@ -43,16 +45,29 @@ class SendQueues {
   // Frees the packets before `data_ack`.
   void acknowledge(std::uint64_t data_ack);
 
-  void reinject(std::uint64_t packet) {
+  [[gnu::noinline]] void reinject(std::uint64_t packet) {
     if (!acknowledged(packet)) reinjections_.insert(packet);
   }
 
   // The queue's first packet numbered `from` or higher, or kNone.
-  [[nodiscard]] std::uint64_t find(progmp_queue queue, std::uint64_t from) const;
+  [[nodiscard]] std::uint64_t find(progmp_queue queue, std::uint64_t from) const {
+    if (queue == PROGMP_RQ && reinjections_.empty()) return kNone;
+    if (queue == PROGMP_Q && from <= head_ && head_ < packets_.end()) return head_;
+    return search(queue, from);
+  }
   [[nodiscard]] std::uint32_t count(progmp_queue queue) const;
-  void pop(progmp_queue queue, std::uint64_t packet);
+  void pop(progmp_queue queue, std::uint64_t packet) {
+    if (queue == PROGMP_Q && packet == head_ && hidden_in_q_ == 0) {
+      ++head_;
+    } else {
+      pop_in_general(queue, packet);
+    }
+  }
 
  private:
+  [[nodiscard, gnu::noinline]] std::uint64_t search(progmp_queue queue, std::uint64_t from) const;
+  [[gnu::noinline]] void pop_in_general(progmp_queue queue, std::uint64_t packet);
+  [[gnu::noinline]] void leave_queues(std::uint64_t data_ack);
   void advance_head();
 
   Ring<Packet> packets_;

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "mptcp/setup.h"
+#include "progmp/progmp.h"
 
 namespace mptcp {
 
@@ -13,19 +14,32 @@ struct Mapping {
   std::uint32_t length = 0;  // payload bytes
 };
 
-// A sending TCP's state, named and scaled as in Linux's tcp_sock.
-struct SubflowState {
-  std::uint32_t srtt_us8 = 0;   // microseconds x 8
-  std::uint32_t mdev_us4 = 0;   // microseconds x 4
-  std::uint32_t rttvar_us = 0;  // at least the minimum RTO
-  std::uint32_t min_rtt_us = 0;
-  std::uint32_t cwnd_segments = 0;
-  std::uint32_t ssthresh_segments = 0;  // kInfiniteSsthresh before the first loss
-  std::uint32_t packets_out = 0;        // sent, and not cumulatively acknowledged
-  std::uint32_t packets_in_flight = 0;  // packets_out - SACKed - lost + retransmitted
-  std::uint32_t lost_out = 0;
-  std::uint32_t unsent_segments = 0;  // given to send(), and not transmitted yet
-  bool in_loss_state = false;
+// A sending TCP's state. It is given as Linux's tcp_sock names and scales it, and kept where programs read it.
+struct SubflowState : progmp_subflow {
+  void set_rtt(std::uint32_t srtt_us8, std::uint32_t mdev_us4, std::uint32_t rttvar_us, std::uint32_t min_rtt_us) {
+    property[PROGMP_RTT] = srtt_us8;
+    property[PROGMP_RTT_MDEV] = mdev_us4 * 2;
+    property[PROGMP_RTT_VAR] = rttvar_us;
+    property[PROGMP_RTT_MIN] = min_rtt_us * 8;
+  }
+
+  void set_window(std::uint32_t cwnd_segments, std::uint32_t ssthresh_segments) {
+    property[PROGMP_CWND] = cwnd_segments;
+    property[PROGMP_SSTHRESH] = ssthresh_segments;
+  }
+
+  // packets_out are sent and not cumulatively acknowledged. In flight are those - SACKed - lost + retransmitted.
+  void set_flight(std::uint32_t packets_out, std::uint32_t packets_in_flight, std::uint32_t unsent_segments) {
+    property[PROGMP_SKBS_IN_FLIGHT] = packets_out;
+    property[PROGMP_PACKETS_IN_FLIGHT] = packets_in_flight;
+    property[PROGMP_QUEUED] = unsent_segments;
+  }
+
+  void set_losses(std::uint32_t lost_out, bool in_loss_state) {
+    property[PROGMP_LOST_SKBS] = lost_out;
+    property[PROGMP_LOSSY] = in_loss_state ? 1 : 0;
+  }
+
   bool closed = false;               // Window::closed
   std::uint64_t segments_acked = 0;  // cumulatively, of those given to send()
   Nanoseconds last_ack_sent = 0;     // when the receiver sent the latest ACK (its TSval)
@@ -36,9 +50,9 @@ class Subflow {
  public:
   virtual ~Subflow() = default;
 
-  // Appends a segment to the write queue, and transmits it as soon as the window and pacing allow.
-  // It must not call back into the connection.
-  virtual void send(Nanoseconds now, Mapping mapping) = 0;
+  // Appends a segment to the write queue, transmits it as soon as the window and pacing allow, and writes to `state`
+  // what that has changed. It must not call back into the connection.
+  virtual void send(Nanoseconds now, Mapping mapping, SubflowState& state) = 0;
 
   virtual void read_state(SubflowState& state) const = 0;
 };

@@ -17,46 +17,44 @@ std::uint32_t saturate(double value) { return static_cast<std::uint32_t>(std::mi
 }  // namespace
 
 SubflowView::SubflowView(Subflow& tcp, std::size_t path, bool backup, std::uint32_t properties_read)
-    : progmp_subflow{}, tcp_(&tcp), path_(path), timed_properties_read_((properties_read & kTimedProperties) != 0) {
+    : SubflowState{},
+      tcp_(&tcp),
+      path_(path),
+      path_bit_(1U << path),
+      timed_((properties_read & kTimedProperties) != 0) {
   property[PROGMP_ID] = path + 1;
   property[PROGMP_IS_BACKUP] = backup ? 1 : 0;
 }
 
 void SubflowView::refresh(Nanoseconds now) {
-  SubflowState state;
-  tcp_->read_state(state);
-  for (; outstanding_.first() < state.segments_acked; outstanding_.pop()) {
-    outstanding_bytes_ -= outstanding_.front().length;
-    if (timed_properties_read_) acknowledged_.add(now, outstanding_.front().length);
+  tcp_->read_state(*this);
+  if (timed_) {
+    refresh_timed_properties(now);
+  } else if (segments_acked != outstanding_.first()) {
+    acked_bytes_ = outstanding_[segments_acked - 1].bytes_so_far;
+    outstanding_.pop_before(segments_acked);
   }
-  closed = state.closed;
-  property[PROGMP_RTT] = state.srtt_us8;
-  property[PROGMP_RTT_VAR] = state.rttvar_us;
-  property[PROGMP_RTT_MDEV] = state.mdev_us4 * 2;
-  property[PROGMP_RTT_MIN] = state.min_rtt_us * 8;
-  property[PROGMP_CWND] = state.cwnd_segments;
-  property[PROGMP_SSTHRESH] = state.ssthresh_segments;
-  property[PROGMP_SKBS_IN_FLIGHT] = state.packets_out;
-  property[PROGMP_PACKETS_IN_FLIGHT] = state.packets_in_flight;
-  property[PROGMP_QUEUED] = state.unsent_segments;
-  property[PROGMP_LOST_SKBS] = state.lost_out;
-  property[PROGMP_LOSSY] = state.in_loss_state ? 1 : 0;
-  if (timed_properties_read_) refresh_timed_properties(now, state);
 }
 
-void SubflowView::refresh_timed_properties(Nanoseconds now, const SubflowState& state) {
-  property[PROGMP_DELAY_OUT] = delay_property(state.last_ack_sent - state.last_ack_echo);
-  property[PROGMP_DELAY_IN] = delay_property(now - state.last_ack_sent);
+void SubflowView::refresh_timed_properties(Nanoseconds now) {
+  for (; outstanding_.first() < segments_acked; outstanding_.pop()) {
+    acknowledged_.add(now, outstanding_.front().bytes_so_far - acked_bytes_);
+    acked_bytes_ = outstanding_.front().bytes_so_far;
+  }
+  property[PROGMP_DELAY_OUT] = delay_property(last_ack_sent - last_ack_echo);
+  property[PROGMP_DELAY_IN] = delay_property(now - last_ack_sent);
   property[PROGMP_BW_OUT_SEND] = saturate(pushed_.at(now));
   property[PROGMP_BW_OUT_ACK] = saturate(acknowledged_.at(now));
 }
 
 void SubflowView::send(Nanoseconds now, Mapping mapping) {
-  outstanding_.push(mapping);
-  outstanding_bytes_ += mapping.length;
-  if (timed_properties_read_) pushed_.add(now, mapping.length);
-  tcp_->send(now, mapping);
-  refresh(now);
+  given_bytes_ += mapping.length;
+  outstanding_.push({mapping.packet, given_bytes_});
+  if (timed_) [[unlikely]] {
+    pushed_.add(now, mapping.length);
+    refresh_timed_properties(now);
+  }
+  tcp_->send(now, mapping, *this);
 }
 
 }  // namespace mptcp

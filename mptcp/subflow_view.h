@@ -25,36 +25,46 @@ class FadingBytes {
   Nanoseconds updated_ = 0;
 };
 
-class SubflowView : public progmp_subflow {
+class SubflowView : public SubflowState {
  public:
+  // A segment that was given to TCP.
+  struct Given {
+    std::uint64_t packet = 0;
+    std::uint64_t bytes_so_far = 0;  // with this one's
+  };
+
   // `properties_read` has a bit for each property that anyone will look at.
   SubflowView(Subflow& tcp, std::size_t path, bool backup, std::uint32_t properties_read);
 
-  // Brings `property` and the outstanding segments up to date.
+  // Brings the state and the outstanding segments up to date.
   void refresh(Nanoseconds now);
   void send(Nanoseconds now, Mapping mapping);
 
   [[nodiscard]] std::size_t path() const { return path_; }
-  [[nodiscard]] std::uint16_t path_bit() const { return 1U << path_; }
+  [[nodiscard]] std::uint16_t path_bit() const { return path_bit_; }
 
-  // Given to TCP, and not cumulatively acknowledged.
-  [[nodiscard]] const Ring<Mapping>& outstanding() const { return outstanding_; }
-  [[nodiscard]] std::uint64_t outstanding_bytes() const { return outstanding_bytes_; }
+  // Not cumulatively acknowledged.
+  [[nodiscard]] const Ring<Given>& outstanding() const { return outstanding_; }
+  [[nodiscard]] std::uint64_t outstanding_bytes() const { return given_bytes_ - acked_bytes_; }
 
   [[nodiscard]] bool usable() const { return joined && !potentially_failed && !closed; }
 
+  // True if a property is read that changes with time alone.
+  [[nodiscard]] bool is_timed() const { return timed_; }
+
   bool joined = false;
-  bool closed = false;              // by its congestion control
   bool potentially_failed = false;  // from a timeout until the next ACK
 
  private:
-  void refresh_timed_properties(Nanoseconds now, const SubflowState& state);
+  [[gnu::noinline]] void refresh_timed_properties(Nanoseconds now);
 
   Subflow* tcp_;
   std::size_t path_;
-  bool timed_properties_read_;
-  Ring<Mapping> outstanding_;
-  std::uint64_t outstanding_bytes_ = 0;
+  std::uint16_t path_bit_;
+  bool timed_;
+  Ring<Given> outstanding_;
+  std::uint64_t given_bytes_ = 0;
+  std::uint64_t acked_bytes_ = 0;
   FadingBytes pushed_;
   FadingBytes acknowledged_;
 };

@@ -62,17 +62,11 @@ void Sender::start(mptcp::CongestionControl* algorithm) {
 }
 
 void Sender::read_state(mptcp::SubflowState& state) const {
-  state.srtt_us8 = rtt_.srtt_us8();
-  state.mdev_us4 = rtt_.mdev_us4();
-  state.rttvar_us = rtt_.margin_us();
-  state.min_rtt_us = std::min<Nanoseconds>(min_rtt_ / kMicrosecond, UINT32_MAX);
-  state.cwnd_segments = m_tcb->m_cWnd;
-  state.ssthresh_segments = m_tcb->m_ssThresh;
-  state.packets_out = scoreboard_->packets_out();
-  state.packets_in_flight = BytesInFlight();
-  state.lost_out = m_txBuffer->GetLost();
-  state.unsent_segments = scoreboard_->unsent();
-  state.in_loss_state = m_tcb->m_congState == Tcb::CA_LOSS;
+  state.set_rtt(rtt_.srtt_us8(), rtt_.mdev_us4(), rtt_.margin_us(),
+                std::min<Nanoseconds>(min_rtt_ / kMicrosecond, UINT32_MAX));
+  state.set_window(m_tcb->m_cWnd, m_tcb->m_ssThresh);
+  state.set_flight(scoreboard_->packets_out(), BytesInFlight(), scoreboard_->unsent());
+  state.set_losses(m_txBuffer->GetLost(), m_tcb->m_congState == Tcb::CA_LOSS);
   state.closed = signals_.window.closed;
   state.segments_acked = scoreboard_->acked();
   state.last_ack_sent = ack_.sent_at;
@@ -82,10 +76,15 @@ void Sender::read_state(mptcp::SubflowState& state) const {
 void Sender::send_bulk(Nanoseconds stop) {
   bulk_ = true;
   bulk_stop_ = stop;
-  send(now(), {.length = signals_.window.mss});
+  write(now(), {.length = signals_.window.mss});
 }
 
-void Sender::send(Nanoseconds time, mptcp::Mapping mapping) {
+void Sender::send(Nanoseconds time, mptcp::Mapping mapping, mptcp::SubflowState& state) {
+  write(time, mapping);
+  read_state(state);
+}
+
+void Sender::write(Nanoseconds time, mptcp::Mapping mapping) {
   if (scoreboard_->packets_out() == 0 && !algorithm_owns_window()) {
     restart_after_idle(*m_tcb, time - outgoing_.sent_at, rto());
   }

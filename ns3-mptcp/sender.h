@@ -29,7 +29,7 @@ class Sender : public ns3::TcpSocketBase, public mptcp::Subflow {
   // Sends full segments as fast as the window allows, until `stop`.
   void send_bulk(Nanoseconds stop);
 
-  void send(Nanoseconds time, mptcp::Mapping mapping) override;
+  void send(Nanoseconds time, mptcp::Mapping mapping, mptcp::SubflowState& state) override;
   void read_state(mptcp::SubflowState& state) const override;
 
   // Before each ACK goes up the stack.
@@ -58,6 +58,7 @@ class Sender : public ns3::TcpSocketBase, public mptcp::Subflow {
   // Sending.
   [[nodiscard]] bool has_new_data() const;
   [[nodiscard]] bool has_room() const { return BytesInFlight() < m_tcb->m_cWnd; }
+  void write(Nanoseconds time, mptcp::Mapping mapping);
   void transmit();
   void send_segment(std::uint64_t segment);
   void retransmit(std::uint64_t segment);

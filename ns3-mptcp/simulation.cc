@@ -70,6 +70,7 @@ class Simulation {
       // Scheduled before the connection's own timer for the same moment, so it runs first.
       ns3::Simulator::Schedule(until(setup_.paths[path].join), &Sender::start, senders[path], algorithms[path]);
       tcp_flows_[path].join(connection_->receiver(), [this, path](std::uint64_t data_ack) {
+        connection_->note_change();  // the senders do not tell when their timers run
         connection_->on_ack(path, now(), data_ack);
         connection_alarm_.set(connection_->next_timer());
       });

@@ -11,9 +11,11 @@ class Reno : public CongestionControl {
  public:
   using CongestionControl::CongestionControl;
 
-  void grow(const Ack& ack) override {
+  void grow(const Ack& ack) override { grow_as_reno(ack.acked_segments); }
+
+  void grow_as_reno(std::uint32_t acked_segments) {
     if (!window_.cwnd_limited) return;
-    const std::uint32_t acked_segments = slow_start(ack.acked_segments);
+    acked_segments = slow_start(acked_segments);
     if (acked_segments != 0) add_one_per(window_.cwnd_segments, acked_segments);
   }
 

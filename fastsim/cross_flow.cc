@@ -36,7 +36,7 @@ class TcpFlow final : public CrossFlow, TcpSender::Listener {
   Timer start_;
 };
 
-class UdpFlow final : public CrossFlow, PacketSink {
+class UdpFlow final : public CrossFlow {
  public:
   UdpFlow(EventLoop& loop, Network& network, const mptcp::Setup& setup, const mptcp::CrossSetup& cross, double rate_bps)
       : cross_(cross),
@@ -44,14 +44,8 @@ class UdpFlow final : public CrossFlow, PacketSink {
         gap_ns_(8.0 * (setup.mss + mptcp::kUdpHeaderBytes) * mptcp::kSecond / rate_bps),
         route_(loop, network, cross.links, mptcp::kUdpHeaderBytes),
         alarm_(loop.add<&UdpFlow::send>(EventLoop::kArrival, this)) {
-    route_.lead_to(*this);
+    route_.lead_to(counters_);
     if (rate_bps > 0) schedule();
-  }
-
-  void receive(Nanoseconds arrival, DataPacket packet) override {
-    ++counters_.packets_arrived;
-    counters_.bytes_delivered += packet.mapping.length;
-    counters_.delay_sum_ns += static_cast<double>(arrival - packet.sent_at);
   }
 
  private:

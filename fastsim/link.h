@@ -17,7 +17,7 @@ class Link {
   Link(Link&&) = default;
 
   // When a packet that enters at `now` reaches the far end: kNever if it is dropped. `now` never decreases.
-  Nanoseconds carry(Nanoseconds now, std::uint32_t bytes) {
+  Nanoseconds carry(Nanoseconds now, double bytes) {
     if (*oldest_ > now) [[unlikely]] {
       return kNever;
     }

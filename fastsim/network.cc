@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "fastsim/tcp_receiver.h"
+
 namespace fastsim {
 
 Network::Network(const mptcp::Setup& setup) {
@@ -36,22 +38,26 @@ Route::Route(EventLoop& loop, Network& network, std::span<const std::size_t> lin
   }
 }
 
-void Route::lead_to(PacketSink& sink) {
+Route::Leg& Route::last_leg() {
   Leg* leg = &first_leg_;
   while (leg->merge) leg = &leg->merge->leg;
-  leg->sink = &sink;
+  return *leg;
 }
 
 void Route::Leg::forward(Nanoseconds time, const DataPacket& packet) const {
-  const std::uint32_t bytes = packet.mapping.length + header_bytes;
+  const double bytes = packet.mapping.length + header_bytes;
   for (Link* link : links) {
     time = link->carry(time, bytes);
     if (time >= end) return;
   }
   if (merge) {
     merge->line.push(time, packet);
+  } else if (receiver != nullptr) {
+    receiver->on_data(time, packet);
   } else {
-    sink->receive(time, packet);
+    ++counters->packets_arrived;
+    counters->bytes_delivered += packet.mapping.length;
+    counters->delay_sum_ns += static_cast<double>(time - packet.sent_at);
   }
 }
 

@@ -8,6 +8,7 @@
 #include "fastsim/delay_line.h"
 #include "fastsim/link.h"
 #include "fastsim/packets.h"
+#include "mptcp/counters.h"
 
 namespace fastsim {
 
@@ -25,13 +26,7 @@ class Network {
   std::vector<bool> merges_;
 };
 
-class PacketSink {
- public:
-  virtual ~PacketSink() = default;
-
-  // `arrival` never decreases and is before the run's end, but it may be ahead of the loop's clock.
-  virtual void receive(Nanoseconds arrival, DataPacket packet) = 0;
-};
+class TcpReceiver;
 
 // A packet crosses link after link within one call, and waits for the loop's clock only where traffic merges.
 class Route {
@@ -39,8 +34,9 @@ class Route {
   // `links` must outlive it.
   Route(EventLoop& loop, Network& network, std::span<const std::size_t> links, std::uint32_t header_bytes);
 
-  // Before anything is sent.
-  void lead_to(PacketSink& sink);
+  // One of these comes before anything is sent. A UDP flow's packets are only counted.
+  void lead_to(TcpReceiver& receiver) { last_leg().receiver = &receiver; }
+  void lead_to(mptcp::FlowCounters& counters) { last_leg().counters = &counters; }
 
   void send(Nanoseconds now, const DataPacket& packet) { first_leg_.forward(now, packet); }
 
@@ -62,7 +58,7 @@ class Route {
  private:
   struct Merge;
 
-  // Links in a row. They end at the next merge, or else at the sink.
+  // Links in a row. They end at the next merge, or else at the flow's far end.
   struct Leg {
     void forward(Nanoseconds time, const DataPacket& packet) const;
 
@@ -70,7 +66,8 @@ class Route {
     std::uint32_t header_bytes = 0;
     Nanoseconds end = 0;  // of the run
     std::unique_ptr<Merge> merge;
-    PacketSink* sink = nullptr;
+    TcpReceiver* receiver = nullptr;
+    mptcp::FlowCounters* counters = nullptr;
   };
 
   // Packets on their way to a link where traffic merges, and the leg that begins with it.
@@ -82,6 +79,7 @@ class Route {
     Leg leg;
   };
 
+  Leg& last_leg();
   [[gnu::noinline]] void look_up_return_delay(Nanoseconds now);
 
   Leg first_leg_;

@@ -22,7 +22,7 @@ TcpReceiver::TcpReceiver(EventLoop& loop, const mptcp::Setup& setup, Route& rout
   route.lead_to(*this);
 }
 
-void TcpReceiver::receive(Nanoseconds now, DataPacket packet) {
+void TcpReceiver::on_data(Nanoseconds now, const DataPacket& packet) {
   if (delayed_ack_.deadline() <= now) [[unlikely]] {  // the loop's clock is behind
     send_delayed_ack(delayed_ack_.deadline());
   }

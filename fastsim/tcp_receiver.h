@@ -8,16 +8,17 @@
 namespace fastsim {
 
 // It may be given packets ahead of the loop's clock.
-class TcpReceiver final : public PacketSink {
+class TcpReceiver {
  public:
   // `connection` is null on a cross flow.
   TcpReceiver(EventLoop& loop, const mptcp::Setup& setup, Route& route, DelayLine<AckPacket>& acks,
               mptcp::FlowCounters& counters, mptcp::Receiver* connection);
 
-  [[gnu::flatten]] void receive(Nanoseconds now, DataPacket packet) override;
+  // `now` never decreases, and is before the run's end.
+  void on_data(Nanoseconds now, const DataPacket& packet);
 
  private:
-  [[gnu::noinline]] void on_out_of_order(Nanoseconds now, std::uint64_t segment, mptcp::Mapping mapping);
+  [[gnu::noinline, gnu::flatten]] void on_out_of_order(Nanoseconds now, std::uint64_t segment, mptcp::Mapping mapping);
   [[gnu::noinline]] void deliver_held(Nanoseconds now);
   [[gnu::noinline]] void send_delayed_ack(Nanoseconds now);
   void deliver(Nanoseconds now, mptcp::Mapping mapping);

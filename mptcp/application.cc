@@ -66,16 +66,15 @@ void Application::measure(std::span<const Nanoseconds> arrivals, Counters& count
   const std::size_t packets_per_sample = workload.bulk ? 1 : (workload.write_bytes - 1) / setup_.mss + 1;
   constexpr double kMsPerNs = 1e-6;
 
-  const std::size_t samples_delivered = counters.samples_delivered = arrivals.size() / packets_per_sample;
+  counters.samples_delivered = arrivals.size() / packets_per_sample;
   counters.written_ms.resize(samples);
   counters.latency_ms.resize(samples);
   Nanoseconds delivered = 0;  // once all earlier packets have arrived too
+  std::size_t packet = 0;
   for (std::size_t i = 0; i < samples; ++i) {
     const Nanoseconds written = workload.bulk ? bulk_written_at_[i] : static_cast<Nanoseconds>(i) * workload.interval;
-    if (i < samples_delivered) {
-      for (const Nanoseconds arrival : arrivals.subspan(i * packets_per_sample, packets_per_sample)) {
-        delivered = std::max(delivered, arrival);
-      }
+    if (const std::size_t end = packet + packets_per_sample; end <= arrivals.size()) {
+      for (; packet < end; ++packet) delivered = std::max(delivered, arrivals[packet]);
     } else {
       delivered = setup_.duration;
     }

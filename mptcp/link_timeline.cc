@@ -81,7 +81,7 @@ double LinkTimeline::enter_step(Nanoseconds time) {
   return rate_bps;
 }
 
-Nanoseconds LinkTimeline::finish_across_steps(Nanoseconds start, std::uint32_t bytes) {
+Nanoseconds LinkTimeline::finish_across_steps(Nanoseconds start, double bytes) {
   double left_bytes = bytes;
   for (Nanoseconds time = start; time <= duration_; time = step_end_) {
     const double rate_bps = enter_step(time);

@@ -16,7 +16,7 @@ class LinkTimeline {
 
   // When a packet that the transmitter begins at `start` has left it, following every change of rate on the way.
   // kNever if that is after the run's end. A call's `start` is never before the previous call's result.
-  Nanoseconds finish(Nanoseconds start, std::uint32_t bytes) {
+  Nanoseconds finish(Nanoseconds start, double bytes) {
     const Nanoseconds end = start + round_up(bytes * ns_per_byte_);
     if (end <= step_end_) [[likely]] {
       return end;
@@ -57,7 +57,7 @@ class LinkTimeline {
   bool lose() { return (loss_stream_.bits() >> 11U) < phase_.loss_threshold; }
   [[gnu::noinline]] Nanoseconds arrival_in_general(Nanoseconds departure);
   double enter_step(Nanoseconds time);
-  [[gnu::noinline]] Nanoseconds finish_across_steps(Nanoseconds start, std::uint32_t bytes);
+  [[gnu::noinline]] Nanoseconds finish_across_steps(Nanoseconds start, double bytes);
 
   const Trace* trace_;
   Nanoseconds trace_start_;

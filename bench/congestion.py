@@ -1,4 +1,4 @@
-"""What each congestion control does at a bottleneck: its share beside single-path flows, and the queue that it keeps."""
+"""What each congestion control does at a bottleneck: its share beside single-path flows, and the queue it keeps."""
 
 import argparse
 from pathlib import Path
@@ -10,13 +10,18 @@ from neatmp._scenario import load_scenarios
 
 CONTROLS = ("reno", "cubic", "bbr", "lia", "olia", "balia", "wvegas", "cmpbbr")
 SCENARIOS = Path(__file__).parent / "scenarios"
+FILL_WINDOWS = str(SCENARIOS / "fill_windows.progmp")
 EMPTY_DELAY_MS = 20 + 1476 * 8 / 5e3
 
 
-def run(runner: Runner, engine: str, name: str, control: str, seeds: int) -> list[Result]:
+def run(runner: Runner, engine: str, name: str, control: str, seeds: int, scheduler: str = "min_rtt") -> list[Result]:
     [scenario] = load_scenarios(str(SCENARIOS / f"{name}.toml"), overrides={"congestion_control": control})
-    program = load_scheduler("min_rtt")
+    program = load_scheduler(scheduler)
     return runner.run([Job(engine, scenario, program, seed) for seed in range(1, seeds + 1)])
+
+
+def share(results: list[Result]) -> float:
+    return fmean(r.goodput_mbps for r in results) / fmean(fmean(r.cross_mbps) for r in results)
 
 
 def main() -> None:
@@ -25,13 +30,16 @@ def main() -> None:
     parser.add_argument("--controls", nargs="+", default=CONTROLS)
     parser.add_argument("--seeds", type=int, default=20)
     options = parser.parse_args()
-    print("control  share of one flow's  alone: Mbit/s  queueing ms")
+    print("control  shares: fill_windows  min_rtt  alone: Mbit/s  queueing ms")
     with open_runner() as runner:
         for control in options.controls:
-            shared = run(runner, options.engine, "shared_bottleneck", control, options.seeds)
+            filled, plain = (
+                share(run(runner, options.engine, "shared_bottleneck", control, options.seeds, scheduler))
+                for scheduler in (FILL_WINDOWS, "min_rtt")
+            )
             alone = run(runner, options.engine, "deep_queue", control, 1)[0]
-            share = fmean(r.goodput_mbps for r in shared) / fmean(fmean(r.cross_mbps) for r in shared)
-            print(f"{control:8} {share:19.2f} {alone.goodput_mbps:14.2f} {alone.delay_ms - EMPTY_DELAY_MS:12.1f}")
+            queueing_ms = alone.delay_ms - EMPTY_DELAY_MS
+            print(f"{control:8} {filled:20.2f} {plain:8.2f} {alone.goodput_mbps:14.2f} {queueing_ms:12.1f}")
 
 
 if __name__ == "__main__":

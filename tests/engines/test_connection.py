@@ -141,3 +141,10 @@ def test_on_any_network_bytes_are_conserved(scheduler, control, links, receive_k
     delivered_at = (result.samples.written_ms + result.samples.latency_ms)[: result.samples.delivered]
     assert np.all(np.diff(delivered_at) > -1e-9)
     assert not [text for text in result.warnings if not text.startswith("stalled")]
+
+
+def test_a_program_that_always_meets_the_step_limit_is_stopped():
+    loops = "".join(f"FOREACH (VAR s{depth} IN SUBFLOWS) {{" for depth in range(22))
+    statements = f"{OPEN}.PUSH(Q.POP()); {loops} SET(R1, R1 + 1); {'}' * 22}"
+    warnings = run(f'duration = "60s"\n{PATHS}', statements).warnings
+    assert "hit the step limit 500 times, and was not run again" in warnings

@@ -91,7 +91,7 @@ def universal(options: argparse.Namespace) -> None:
         ]
 
     library = [name for name, path in shipped("scheduler").items() if path.parent.name == "schedulers"]
-    library += map(str, sorted(UNIVERSAL.glob("pool/*.progmp")))
+    library += map(str, sorted(PACKAGE.glob("learned/pool/*.progmp")))
     screening = Runs("fast", scenarios, library, options.seeds, None)
     merit = {name: geometric_mean(ratios(screening, name, "min_rtt")).estimate for name in library}
     ranked = sorted(library, key=lambda name: -merit[name])

@@ -23,7 +23,7 @@ class EventLoop {
   enum Kind : std::uint8_t { kArrival, kTimer };
 
   // A time and an alarm's number, in the order of ringing.
-  enum class Key : std::uint64_t { kUnset = Tournament::kUnset };
+  enum class Key : std::uint64_t { kEarliest = 0, kUnset = Tournament::kUnset };
 
   class Alarm {
    public:

@@ -71,7 +71,8 @@ double LinkTimeline::enter_step(Nanoseconds time) {
     const std::vector<Nanoseconds>& starts = trace_->starts;
     const auto end_of = [&](std::size_t step) { return step + 1 < starts.size() ? starts[step + 1] : trace_->period; };
     const Nanoseconds offset = (time + trace_start_) % trace_->period;
-    if (++trace_step_ >= starts.size() || offset < starts[trace_step_] || offset >= end_of(trace_step_)) {
+    ++trace_step_;
+    if (trace_step_ >= starts.size() || offset < starts[trace_step_] || offset >= end_of(trace_step_)) {
       trace_step_ = std::ranges::upper_bound(starts, offset) - starts.begin() - 1;
     }
     rate_bps = trace_->rates_bps[trace_step_];

@@ -5,10 +5,10 @@ from pathlib import Path
 from statistics import fmean
 
 import pytest
+from support.scenario import make_scenario
 
 from neatmp._engines import Job, run_job
 from neatmp._program import Program, load_scheduler
-from support.scenario import make_scenario
 
 SIMULATORS = ["fast", pytest.param("ns3", marks=pytest.mark.ns3)]
 

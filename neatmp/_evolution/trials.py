@@ -92,6 +92,8 @@ class Trials:
             ]
         else:
             verdict = [judge(programs[best].label, ratio, _ratios(comparison, best))]
+            if not misses and (own := goal.misses(runs[best], reference)):
+                verdict.append(f"Unlike the winner, {programs[best].label} would not qualify here: {own[0]}.")
         verdict += [f"The winner falls short here: {miss}." for miss in misses[:MAX_MISSES_SHOWN]]
         if len(misses) > MAX_MISSES_SHOWN:
             verdict.append(f"run.json lists {len(misses) - MAX_MISSES_SHOWN} more.")

@@ -12,13 +12,13 @@ from neatmp._evolution.scorer import code_of
 
 @pytest.fixture
 def engines(monkeypatch):
-    """Takes the fields of a learned program's run. Any other program has 1 in each."""
+    """Takes the fields of a learned program's run. Any other program has 1 in each, unless `member` gives them."""
 
-    def install(learned):
+    def install(learned, member=lambda job: {}):
         def fields(job):
             common = {"scenario": job.scenario.name, "scheduler": job.program.label, "engine": job.engine}
             paths = (PathResult(job.scenario.path_names[0], 1, 1, 1, 0),)
-            return common | {"paths": paths} | (learned(job) if "@neatmp" in job.program.source else {})
+            return common | {"paths": paths} | (learned if "@neatmp" in job.program.source else member)(job)
 
         runner = FormulaRunner(fields)
         monkeypatch.setattr(run, "open_runner", lambda jobs, dask: nullcontext(runner))
@@ -64,6 +64,13 @@ def test_a_requirement_that_few_seeds_cannot_show_gets_more_seeds(engines, tmp_p
     assert "no member of its pool does" not in said(evolve(tmp_path, require="cost<=0.99"))
     final = record_of(tmp_path / "run")["seeds"]["final"]
     assert final["last"] - final["first"] + 1 == 8
+
+
+def test_a_member_that_is_within_a_bound_only_on_average_is_called_so(engines, tmp_path):
+    engines(lambda job: {"value": 0.98, "cost": 0.5}, member=lambda job: {"cost": 0.8 + 0.15 * (-1) ** job.seed})
+    verdict = said(evolve(tmp_path, require="cost<=0.9"))
+    assert "no better than its pool" in verdict
+    assert "Unlike the winner, min_rtt_50 would not qualify here: cost<=0.9 not shown" in verdict
 
 
 def test_a_winner_that_gains_nothing_is_called_so(engines, tmp_path):

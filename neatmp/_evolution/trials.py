@@ -159,7 +159,10 @@ def carry_over(simulated: Trial, kernel: Trial) -> list[str]:
         kept = (kernel.ratio - 1) / (simulated.ratio - 1)
         first = f"{'The' if kept >= 1 else f'{kept:.0%} of the'} gain carried over: {figures}."
     winner = kernel.comparison.programs[0].label
-    return [first, f"The winner's fitness is {gain(kernel.fitness[winner] / kernel.fitness[STOCK])} against {STOCK}."]
+    stock_rows = (row for rows in kernel.comparison.rows for row in rows if row.scheduler == STOCK)
+    missed = any(each.verdict == "missed" for row in stock_rows for each in row.assessments)
+    stock = f"{STOCK}, which misses the requirements" if missed else STOCK
+    return [first, f"The winner's fitness is {gain(kernel.fitness[winner] / kernel.fitness[STOCK])} against {stock}."]
 
 
 def _runs(comparison: Comparison, column: int) -> Runs:

@@ -73,6 +73,13 @@ def test_a_member_that_is_within_a_bound_only_on_average_is_called_so(engines, t
     assert "Unlike the winner, min_rtt_50 would not qualify here: cost<=0.9 not shown" in verdict
 
 
+@pytest.mark.parametrize(("bound", "ending"), [(0.9, ", which misses the requirements."), (1, ".")])
+def test_linuxs_scheduler_is_not_called_ahead_without_its_miss(engines, tmp_path, bound, ending):
+    engines(lambda job: {"value": 0.9, "cost": 0.5})
+    verdict = said(evolve(tmp_path, require=f"cost<={bound}", validate="mininet"))
+    assert f"-10% against linux_default{ending}" in verdict
+
+
 def test_a_winner_that_gains_nothing_is_called_so(engines, tmp_path):
     engines(lambda job: {"value": 0.98})
     assert "no better than its pool: its fitness is -2.0%" in said(evolve(tmp_path))

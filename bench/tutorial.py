@@ -60,12 +60,12 @@ def p95_ms(row: Row) -> float:
     return row.assessments[0].interval.estimate
 
 
-def tuned(rows: Sequence[Row]) -> list[str]:
+def tuned(rows: Sequence[Row]) -> list[Row]:
     """The cheapest setting within the bound, and the cheapest whose whole interval is; or else the closest."""
     within = [row for row in rows if REQUIREMENT.holds(p95_ms(row))]
     surely = [row for row in within if row.assessments[0].met]
     chosen = [min(group, key=cost) for group in (within, surely) if group] or [min(rows, key=p95_ms)]
-    return list(dict.fromkeys(row.scheduler for row in chosen))
+    return list(dict.fromkeys(chosen))
 
 
 def show(title: str, rows: Sequence[Row], winner: Row | None = None) -> None:
@@ -84,8 +84,8 @@ def show(title: str, rows: Sequence[Row], winner: Row | None = None) -> None:
 def verdict(winner: Row, rivals: Sequence[Row]) -> str:
     """A rival counts as meeting the bound on its estimate alone; the winner needs its whole interval."""
     cheaper = [row.scheduler for row in rivals if REQUIREMENT.holds(p95_ms(row)) and cost(row) <= cost(winner)]
-    ranking = f"{', '.join(cheaper) or 'No rival'} stays within it at no more cost"
-    return f"The winner's bound is {winner.assessments[0].verdict}. {ranking}."
+    names = ", ".join(cheaper) or "none"
+    return f"The winner's bound is {winner.assessments[0].verdict}. Rivals within it that cost no more: {names}."
 
 
 def held_out(runner: Runner, engine: str, winner: Program, rivals: Sequence[str], seeds: range) -> Sequence[Row]:
@@ -93,6 +93,15 @@ def held_out(runner: Runner, engine: str, winner: Program, rivals: Sequence[str]
     show(f"Held-out stretch, {engine}, seeds 1-{len(seeds)}", [own, *others], own)
     print(verdict(own, others))
     return others
+
+
+def contenders(rows: Sequence[Row]) -> list[str]:
+    """Those that meet or nearly meet the bound, cheapest first. One stands for all with the same figures."""
+    distinct: dict[tuple[float, int], str] = {}
+    for row in sorted(rows, key=lambda row: round(cost(row), 3)):
+        if p95_ms(row) <= NEARLY * REQUIREMENT.bound:
+            distinct.setdefault((round(cost(row), 3), round(p95_ms(row))), row.scheduler)
+    return list(distinct.values())
 
 
 def main() -> None:
@@ -112,15 +121,14 @@ def main() -> None:
         chosen = []
         for name in library():
             rows = measure(runner, "fast", "video.toml", variants(name), seeds)
-            chosen += [row for row in rows if row.scheduler in tuned(rows)]
+            chosen += tuned(rows)
         show(f"Training stretch, fast, seeds {seeds[0]}-{seeds[-1]}: the tuned constants", chosen)
         if not options.seeds:
             return
         winner = Program("winner", load_scheduler(str(options.winner)).source)
         rivals = held_out(runner, "ns3", winner, [row.scheduler for row in chosen], range(1, options.seeds + 1))
         if options.kernel_seeds:
-            close = sorted((row for row in rivals if p95_ms(row) <= NEARLY * REQUIREMENT.bound), key=cost)
-            names = [row.scheduler for row in close[: options.kernel_rivals]]
+            names = contenders(rivals)[: options.kernel_rivals]
             held_out(runner, "mininet", winner, [*names, "linux_default"], range(1, options.kernel_seeds + 1))
 
 

@@ -7,7 +7,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 # Without cached bytecode, every worker process would compile numpy and pydantic anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup demo test test-kernel test-install lint kernel bench thesis fuzz
+.PHONY: setup demo test test-kernel test-install lint lint-kernel kernel bench thesis fuzz
 
 setup: build/installed
 
@@ -38,6 +38,9 @@ kernel: setup
 
 test-kernel: kernel
 	$(BIN)/pytest -q -n auto -m kernel
+
+lint-kernel: kernel
+	sh kernel/tidy.sh
 
 bench: setup
 	$(BIN)/python bench/all.py

@@ -23,11 +23,23 @@ static void lock_and_kick(struct sock* sk) {
   mptcp_data_unlock(sk);
 }
 
+/*
+ * Releasing the socket serves kicks until there are none. If the timer kicked during each long offer, a slow program
+ * would hold the lock for ever. The offer's end starts the timer again.
+ */
+static bool is_in_long_offer(const struct rbs_connection* connection) {
+  u64 began_ns;
+
+  smp_mb(); /* pairs with offer_to_send(): either it finds the timer expired, or this finds the offer over */
+  began_ns = READ_ONCE(connection->offer_began_ns);
+  return began_ns && hrtimer_get_expires_ns(&connection->poll) > (s64)began_ns + POLL_INTERVAL_NS / 2;
+}
+
 static enum hrtimer_restart on_poll(struct hrtimer* timer) {
   struct rbs_connection* connection = container_of(timer, struct rbs_connection, poll);
 
   atomic_set(&connection->repeat_budget, REPEAT_BUDGET);
-  lock_and_kick(connection->sk);
+  if (!is_in_long_offer(connection)) lock_and_kick(connection->sk);
   return HRTIMER_NORESTART;
 }
 
@@ -123,11 +135,16 @@ static void catch_up(struct rbs_connection* connection) {
 }
 
 static void offer_to_send(struct rbs_connection* connection) {
+  const unsigned long began = jiffies;
+
   catch_up(connection);
+  WRITE_ONCE(connection->offer_began_ns, connection->now_ns);
   while (rbs_serve_pending(connection)) {
     rbs_request(connection);
     if (!rbs_ring_length(&connection->pending)) break;
   }
+  smp_store_mb(connection->offer_began_ns, 0);
+  connection->slow = time_after(jiffies, began + TCP_RTO_MIN / 2);
   watch_for_stall(connection);
   publish_counters(connection);
 }
@@ -211,7 +228,7 @@ static int get_subflow(struct mptcp_sock* msk, struct mptcp_sched_data* data) {
   if (mptcp_rbs_active(msk)) {
     catch_up(msk->rbs);
     rbs_repair(msk->rbs);
-    lock_and_kick((struct sock*)msk);
+    if (!msk->rbs->slow) lock_and_kick((struct sock*)msk); /* see is_in_long_offer() */
   } else {
     ssk = data->reinject ? mptcp_subflow_get_retrans(msk) : mptcp_subflow_get_send(msk);
   }

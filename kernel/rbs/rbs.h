@@ -124,7 +124,7 @@ struct rbs_fading {
 struct rbs_subflow {
   struct progmp_subflow view;
   struct sock* ssk; /* holds no reference: valid from rbs_subflows_update() until the socket is unlocked */
-  u16 bit;          /* in sent_on; 0 while the slot is free */
+  u16 bit;          /* in sent_on and open_subflows */
   bool usable;
   u32 snd_una;
   struct rbs_fading pushed, acknowledged;
@@ -147,6 +147,8 @@ struct rbs_connection {
 
   struct hrtimer poll;
   atomic_t repeat_budget; /* the timer refills it */
+  u64 offer_began_ns;     /* for the timer; 0 between offers to send */
+  bool slow;              /* the last offer came near to outlasting the retransmission timer */
   u64 now_ns;
   u64 stalled_since_ns;       /* 0 if not stalled */
   u32 counters[RBS_COUNTERS]; /* not yet added to the program's */

@@ -96,6 +96,11 @@ static bool serve(struct rbs_connection* connection, const struct rbs_push* push
     return true;
   }
   packet = rbs_packet(&connection->queues, push->packet);
+  if (!after64(rbs_packet_end(packet), READ_ONCE(mptcp_sk(connection->sk)->snd_una))) {
+    /* Data ACKs arrive even while the socket is locked. Left in QU, the packet could be pushed again without end. */
+    rbs_queues_acknowledge(&connection->queues, connection->sk);
+    return true;
+  }
   if (!fits_connection_window(mptcp_sk(connection->sk), packet)) return false;
   if (is_overfull(connection, subflow)) {
     const struct tcp_sock* tp = tcp_sk(subflow->ssk);
@@ -135,21 +140,29 @@ void rbs_add_pending(struct rbs_connection* connection, struct rbs_subflow* subf
   }
 }
 
-/* The subflow has delivered all that it carried, and yet the data ACK is missing: the receiver has discarded data. */
-static void resend_discarded(struct rbs_connection* connection, struct rbs_subflow* subflow) {
+/*
+ * For an idle subflow. Either it has delivered the packet, and the receiver has discarded it; or no open subflow has
+ * the packet, and a waiting push keeps the program from serving RQ.
+ */
+static bool needs_repair(const struct rbs_connection* connection, const struct rbs_subflow* subflow,
+                         const struct rbs_packet* packet) {
+  return packet->sent_on & subflow->bit || (packet->in_rq && !packet->sent_on && rbs_ring_length(&connection->pending));
+}
+
+static void resend_missing(struct rbs_connection* connection, struct rbs_subflow* subflow) {
   const struct rbs_ring* packets = &connection->queues.packets;
 
   for (u64 number = packets->first; number < min(packets->end, packets->first + REPAIR_PACKETS); ++number) {
     struct rbs_packet* packet = rbs_packet(&connection->queues, number);
 
-    if (!(packet->sent_on & subflow->bit)) continue;
+    if (!needs_repair(connection, subflow, packet)) continue;
     if (after64(rbs_packet_end(packet), mptcp_sk(connection->sk)->snd_nxt)) return;
     if (!send_packet(connection, subflow, packet)) return;
     MPTCP_INC_STATS(sock_net(connection->sk), MPTCP_MIB_RETRANSSEGS);
   }
 }
 
-/* When the data ACK has stood still for a timeout. A program can see neither of these two causes. */
+/* When the data ACK has stood still for a timeout. A program can mend none of these causes. */
 void rbs_repair(struct rbs_connection* connection) {
   struct mptcp_sock* msk = mptcp_sk(connection->sk);
   const struct rbs_queues* queues = &connection->queues;
@@ -165,8 +178,8 @@ void rbs_repair(struct rbs_connection* connection) {
       mptcp_rbs_send_range(connection->sk, subflow->ssk, msk->first_pending, msk->snd_nxt, msk->snd_nxt + 1);
       return;
     }
-    if (rbs_packet(queues, queues->packets.first)->sent_on & subflow->bit) {
-      resend_discarded(connection, subflow);
+    if (needs_repair(connection, subflow, rbs_packet(queues, queues->packets.first))) {
+      resend_missing(connection, subflow);
       return;
     }
   }

@@ -37,3 +37,7 @@ def test_sending(check):
 @pytest.mark.parametrize("check", checks_of("hostile"))
 def test_hostile(check):
     verify("hostile", check)
+
+
+def test_a_program_that_outlasts_its_timer_lets_go_of_the_socket():
+    assert call("hostile", "write_under_a_slow_program", real_time=True)["step_limits"] > 0

@@ -12,7 +12,7 @@ TESTS = Path(__file__).resolve().parents[1] / "kernel"
 IN_QEMU = os.environ.get("NEATMP_TEST_GUEST") == "qemu"
 
 
-def call(module, function, *arguments):
+def call(module, function, *arguments, real_time=False):
     """The function's result, which like its arguments must be JSON."""
     with guest.scratch() as folder:
         (folder / "call.json").write_text(json.dumps([module, function, arguments]))
@@ -21,6 +21,7 @@ def call(module, function, *arguments):
             cwd=folder,
             readable=[TESTS],
             env={"PYTHONPATH": str(TESTS)},
+            real_time=real_time,
             seed=1,
             limit_s=3600 if IN_QEMU else 600,
             memory_mb=1024 if IN_QEMU else 512,

@@ -82,6 +82,16 @@ def check_spins():
     assert misbehave("spins")["step_limits"] > 0
 
 
+def write_under_a_slow_program():
+    """For real time, in which each request outlasts the 10 ms timer. Returns the counters once the socket is closed."""
+    with Network() as network, program(f"SCHEDULER slow; SET(R1, 1); {PROGRAMS['spins']}"):
+        with network.connection(joined=False) as (client, _):
+            use(client, "slow")
+            fill(client)
+            abort(client)
+        return counters("slow")
+
+
 def check_a_flood_on_a_link_that_never_fills_lets_go_of_the_socket():
     with Network() as network, program(f"SCHEDULER flood; {PROGRAMS['floods_past_a_hole']}"):
         for host in (network.client, network.server):

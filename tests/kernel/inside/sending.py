@@ -189,6 +189,33 @@ def check_data_that_a_receiver_short_of_memory_discards_is_sent_again():
         assert min(found) > 0, found
 
 
+def check_a_packet_that_is_acknowledged_during_a_request_is_not_offered_for_ever():
+    """Without a qdisc, the data ACK arrives while the socket is still locked, as it can from another CPU."""
+    source = f"""SCHEDULER copier;
+    VAR newest = SUBFLOWS.GET(0);
+    VAR missed = QU.FILTER(p => !p.SENT_ON(newest)).TOP;
+    IF (missed != NULL) {{ newest.PUSH(missed); }} ELSE {{ {ON_PATH_1} }}"""
+    with Network() as network, program(source):
+        for host in (network.client, network.server):
+            host.batch("tc", [f"qdisc delete dev path{path} root" for path in (1, 2)])
+        with network.connection() as (client, server):
+            use(client, "copier")
+            Stream(client, server, 40_000).verify()
+
+
+def check_a_push_that_waits_for_the_window_does_not_strand_a_closed_subflows_data():
+    source = f"""SCHEDULER eager;
+    IF (Q.TOP.SEQ == 0) {{ SUBFLOWS.GET(0).PUSH(Q.POP()); }} ELSE {{ {ON_PATH_1} }}"""
+    with Network() as network, program(source), network.connection(receive_buffer=20_000) as (client, server):
+        use(client, "eager")
+        network.cut(2)
+        stream = Stream(client, server, 200_000, write_bytes=200_000)
+        time.sleep(2)
+        expect(stream.delivered_bytes, 0)
+        network.remove_address(2)
+        stream.verify()
+
+
 def check_close_delivers_what_is_still_queued():
     with Network(loss="2%") as network, network.connection() as (client, server):
         client.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 200_000)

@@ -85,7 +85,7 @@ def test_a_closed_pipe_ends_quietly():
 
 def test_ctrl_c_is_quiet_and_leaves_no_worker():
     command = ["simulate", "ddumbbell_2", "--scheduler", "min_rtt", "--seeds", "50000", "--jobs", "1"]
-    with spawn(*command, process_group=0, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as process:
+    with spawn(*command, process_group=0) as process:
         try:
             [worker] = wait_until(lambda: children_of(process.pid))
             os.killpg(process.pid, signal.SIGINT)

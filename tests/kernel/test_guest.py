@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
+from support.cli import heed_ctrl_c
 
 from neatmp._errors import RunError
 from neatmp._kernel import guest
@@ -93,7 +94,7 @@ def test_a_hung_guest_is_stopped_with_its_log(tmp_path, monkeypatch):
 @pytest.mark.parametrize("cause", [signal.SIGKILL, signal.SIGINT])
 def test_nothing_outlives_the_caller(tmp_path, monkeypatch, cause):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
-    with subprocess.Popen([NEATMP, "kernel", "run", "--", *SPIN], cwd=tmp_path) as caller:
+    with subprocess.Popen([NEATMP, "kernel", "run", "--", *SPIN], cwd=tmp_path, preexec_fn=heed_ctrl_c) as caller:
         wait_until((tmp_path / "started").exists)
         assert processes_in(tmp_path)
         caller.send_signal(cause)

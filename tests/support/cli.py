@@ -61,9 +61,14 @@ def neatmp(*arguments, cwd=".") -> Finished:
     return Finished(status, stdout.getvalue(), stderr.getvalue())
 
 
+def heed_ctrl_c() -> None:
+    """For `preexec_fn`. A shell's background job ignores SIGINT, and its children would inherit that."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def spawn(*arguments, **options) -> subprocess.Popen:
     """Start a command as a process of its own, with its output in pipes."""
-    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, "preexec_fn": heed_ctrl_c} | options
     return subprocess.Popen([sys.executable, "-m", "neatmp", *map(str, arguments)], **options)
 
 

@@ -8,7 +8,7 @@ from neatmp._errors import InputError, RunError
 from neatmp._files import suggest
 from neatmp._program import STOCK, Program
 
-RESERVED_NAMES = ("default", "info", "measurements", "opt", "schedulers", running.BUILT_IN)
+RESERVED_NAMES = ("default", "info", "measurements", "opt", "schedulers", "trace", running.BUILT_IN)
 
 
 def check_name(program: Program) -> None:

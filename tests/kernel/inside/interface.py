@@ -8,7 +8,7 @@ from pathlib import Path
 
 from inside import control
 from inside.control import RBS, counters, error_of, expect, in_use, load, loaded, program, use, write
-from inside.network import Host, Network, Stream, Task
+from inside.network import Host, Network, Stream, Task, libc
 
 FIRST = "SCHEDULER {};\n/* größer */\nIF (!Q.EMPTY) {{ SUBFLOWS.GET(0).PUSH(Q.POP()); }}\n"
 
@@ -69,6 +69,15 @@ def check_only_root_changes_anything():
             }
             os._exit(errors != {"EACCES"} or loaded() != ["simple", "roots"])
         expect(os.waitpid(child, 0)[1], 0)
+
+
+def check_roots_file_permissions_are_not_enough_without_cap_net_admin():
+    if (child := os.fork()) == 0:
+        os.seteuid(1000)
+        libc.setfsuid(0)
+        errors = {error_of(write, "schedulers", FIRST.format("users")), error_of(os.open, RBS / "trace", os.O_RDONLY)}
+        os._exit(errors != {"EPERM"})
+    expect(os.waitpid(child, 0)[1], 0)
 
 
 def check_opt_takes_the_originals_values():

@@ -75,6 +75,28 @@ def thesis(options: argparse.Namespace) -> None:
     print_table(rows)
 
 
+def figure(options: argparse.Namespace) -> None:
+    """The README's figure."""
+    from matplotlib import pyplot, rc_context
+
+    scenarios, members = THESIS["meta_triple"]
+    colours = dict(zip((*members, "meta2", "meta_triple"), ("0.8", "0.6", "0.4", "#56b4e9", "#0072b2"), strict=True))
+    runs = Runs(options.engine, load(scenarios), list(colours), options.seeds, options.keep)
+    picture, axes = pyplot.subplots(figsize=(7, 2.8), layout="constrained")
+    for place, (name, colour) in enumerate(colours.items()):
+        shares = [runs.ratio(scenario, name, runs.best(scenario, members)).estimate for scenario in runs.scenarios]
+        places = [group + (place - 2) * 0.17 for group in range(len(scenarios))]
+        bars = axes.bar(places, [100 * share for share in shares], 0.16, color=colour, label=name)
+        axes.bar_label(bars, fmt="%.0f", fontsize=7)
+    axes.set_xticks(range(len(scenarios)), scenarios)
+    axes.set_ylabel("value, % of the best grey bar")
+    axes.set_xlabel(f"{options.engine}, {options.seeds} seeds")
+    axes.spines[["top", "right"]].set_visible(False)
+    picture.legend(loc="outside upper center", ncols=len(colours), frameon=False, fontsize=9)
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "neatmp"}):
+        picture.savefig(Path(__file__).parents[1] / "docs" / "headline.svg", metadata={"Date": None})
+
+
 def universal(options: argparse.Namespace) -> None:
     """Every library scheduler and pool member is ranked on `fast`; the best of them then run in the chosen engine."""
     groups = {
@@ -128,7 +150,7 @@ def repeats(options: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    tables = {table.__name__: table for table in (thesis, universal, repeats)}
+    tables = {table.__name__: table for table in (thesis, figure, universal, repeats)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", choices=tables)
     parser.add_argument("--engine", choices=ENGINES, default="ns3")

@@ -1,0 +1,50 @@
+"""The shipped winners are what their genomes translate to, and keep the scores in docs/results.md."""
+
+from pathlib import Path
+from statistics import fmean, geometric_mean
+
+import pytest
+from support.cli import neatmp
+
+from neatmp._engines import Job, run_job
+from neatmp._program import load_scheduler
+from neatmp._scenario import load_scenarios
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+def mean(field, scenario_name, scheduler, seeds):
+    [scenario], program = load_scenarios(str(scenario_name)), load_scheduler(scheduler)
+    return fmean(getattr(run_job(Job("fast", scenario, program, seed)), field) for seed in range(1, seeds + 1))
+
+
+@pytest.mark.parametrize("name", ["static_neat", "meta2", "meta_triple", "universal"])
+def test_the_program_is_its_genome_s_translation(name):
+    assert neatmp("translate", name).stdout == (ROOT / "learned" / f"{name}.progmp").read_text()
+
+
+@pytest.mark.parametrize(
+    ("name", "scenario", "rival", "published_percent"),
+    [
+        ("static_neat", "simple_2_flow", "round_robin", 5.8),
+        ("meta2", "ddumbbell_1", "min_rtt_50", 0.0),
+        ("meta2", "ddumbbell_2", "round_robin", -0.1),
+        ("meta2", "ddumbbell_3", "round_robin", 1.1),
+        ("meta_triple", "simple_2_flow", "static_neat", 0.0),
+        ("meta_triple", "ddumbbell_1", "min_rtt_50", -0.1),
+        ("meta_triple", "ddumbbell_2", "static_neat", -0.1),
+        ("meta_triple", "ddumbbell_3", "round_robin", 2.0),
+    ],
+)
+def test_value_on_fast_is_the_one_published_for_ns3(name, scenario, rival, published_percent):
+    ratio = mean("value", scenario, name, 60) / mean("value", scenario, rival, 60)
+    assert 100 * (ratio - 1) == pytest.approx(published_percent, abs=1.5)
+
+
+def test_universal_keeps_its_gain_on_objects():
+    scenarios = ["satellite", "walk", *(ROOT / "configs/universal/test").glob("objects_*.toml")]
+    gain = geometric_mean(
+        mean("latency_p95_ms", scenario, "min_rtt", 6) / mean("latency_p95_ms", scenario, "universal", 6)
+        for scenario in scenarios
+    )
+    assert 100 * (gain - 1) == pytest.approx(20.7, abs=5)

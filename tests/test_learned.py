@@ -1,5 +1,6 @@
 """The shipped winners are what their genomes translate to, and keep the scores in docs/results.md."""
 
+from operator import attrgetter
 from pathlib import Path
 from statistics import fmean, geometric_mean
 
@@ -13,9 +14,9 @@ from neatmp._scenario import load_scenarios
 ROOT = Path(__file__).resolve().parents[1]
 
 
-def mean(field, scenario_name, scheduler, seeds):
+def mean_score(score, scenario_name, scheduler, seeds):
     [scenario], program = load_scenarios(str(scenario_name)), load_scheduler(scheduler)
-    return fmean(getattr(run_job(Job("fast", scenario, program, seed)), field) for seed in range(1, seeds + 1))
+    return fmean(score(run_job(Job("fast", scenario, program, seed))) for seed in range(1, seeds + 1))
 
 
 @pytest.mark.parametrize("name", ["static_neat", "meta2", "meta_triple", "universal"])
@@ -37,14 +38,17 @@ def test_the_program_is_its_genome_s_translation(name):
     ],
 )
 def test_value_on_fast_is_the_one_published_for_ns3(name, scenario, rival, published_percent):
-    ratio = mean("value", scenario, name, 60) / mean("value", scenario, rival, 60)
+    ratio = mean_score(attrgetter("value"), scenario, name, 60) / mean_score(attrgetter("value"), scenario, rival, 60)
     assert 100 * (ratio - 1) == pytest.approx(published_percent, abs=1.5)
 
 
 def test_universal_keeps_its_gain_on_objects():
+    def promptness(result):
+        return 1 / result.latency_p95_ms
+
     scenarios = ["satellite", "walk", *(ROOT / "configs/universal/test").glob("objects_*.toml")]
     gain = geometric_mean(
-        mean("latency_p95_ms", scenario, "min_rtt", 6) / mean("latency_p95_ms", scenario, "universal", 6)
+        mean_score(promptness, scenario, "universal", 6) / mean_score(promptness, scenario, "min_rtt", 6)
         for scenario in scenarios
     )
     assert 100 * (gain - 1) == pytest.approx(20.7, abs=5)

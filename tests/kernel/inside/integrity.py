@@ -27,11 +27,14 @@ def transfer(name, fault, path):
         phases = {"before": measure(network, stream, 2)}
         if fault:
             begin, end = FAULTS[fault]
+            began = time.monotonic()
             begin(network, path)
             time.sleep(1.5)
             phases["during"] = measure(network, stream, 1)
             end(network, path)
-            time.sleep(4)  # the retransmission timer has backed off
+            # The retransmission timer has backed off by about the fault's length, which an emulated CPU stretches.
+            phases["fault_seconds"] = time.monotonic() - began
+            time.sleep(max(4, 1.5 * phases["fault_seconds"]))
         phases["after"] = measure(network, stream, 3)
         stream.stop()
     return phases

@@ -2,7 +2,6 @@
 
 import json
 from pathlib import Path
-from statistics import fmean
 
 import pytest
 from support.scenario import make_scenario
@@ -22,11 +21,6 @@ def program(scheduler):
 
 def run(text, scheduler="min_rtt", engine="fast", seed=1, log=None):
     return run_job(Job(engine, make_scenario(text), program(scheduler), seed, keep_samples=True, log=log))
-
-
-def mean(measure, text, scheduler="min_rtt", engine="fast", seeds=10):
-    scenario, loaded = make_scenario(text), program(scheduler)
-    return fmean(measure(run_job(Job(engine, scenario, loaded, seed))) for seed in range(1, seeds + 1))
 
 
 def logged(text, scheduler, folder, engine="fast"):

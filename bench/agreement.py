@@ -5,75 +5,19 @@ from it, with a 95% interval from pairing the seeds.
 """
 
 import argparse
-import hashlib
-import json
-from collections.abc import Sequence
-from contextlib import suppress
 from itertools import combinations, product
 from pathlib import Path
 from statistics import fmean
 
-from neatmp._engines import ENGINES, Job, Result, check_jobs, open_runner
+from runs import FLOOR, MEASURES, Run, gather, key_of, percent, print_table
+
+from neatmp._engines import ENGINES, Job, check_jobs
 from neatmp._errors import InputError, RunError
 from neatmp._program import Program, load_scheduler
 from neatmp._scenario import Scenario, load_scenarios
-from neatmp.eval.statistics import Interval, paired_ratio
+from neatmp.eval.statistics import paired_ratio
 
 THESIS_SCENARIOS = ["simple_2_flow", "simple_2_flow_deep", "ddumbbell_1", "ddumbbell_2", "ddumbbell_3"]
-MEASURES = ("goodput_mbps", "delay_ms", "latency_p95_ms", "value")
-FLOOR = 1e-9  # keeps a ratio finite where nothing was delivered
-
-Run = dict[str, float]
-
-
-def key_of(engine: str, scenario: Scenario, program: Program, seed: int) -> str:
-    """Changes with the scenario and the program's text, but not with the engine's code."""
-    return f"{engine} {scenario.digest} {hashlib.sha256(program.source.encode()).hexdigest()[:16]} {seed}"
-
-
-def gather(
-    jobs: Sequence[Job], workers: int | None, kept_file: Path | None, kept_engines: Sequence[str]
-) -> dict[str, Run]:
-    """Every job's measures by its key. What has finished is kept even if a later job fails."""
-    kept: dict[str, Run] = {}
-    if kept_file is not None:
-        with suppress(FileNotFoundError):
-            kept = json.loads(kept_file.read_text())
-    runs = {key: run for key, run in kept.items() if key.split()[0] in kept_engines}
-    keys = {
-        (job.engine, job.scenario.name, job.program.label, job.seed): key_of(
-            job.engine, job.scenario, job.program, job.seed
-        )
-        for job in jobs
-    }
-
-    def note(result: Result) -> None:
-        key = keys[result.engine, result.scenario, result.scheduler, result.seed]
-        runs[key] = {measure: getattr(result, measure) for measure in MEASURES}
-
-    try:
-        with open_runner(workers) as runner:
-            runner.run(
-                [job for job in jobs if key_of(job.engine, job.scenario, job.program, job.seed) not in runs], note
-            )
-    finally:
-        if kept_file is not None:
-            kept_file.write_text(json.dumps(kept | runs))
-    return runs
-
-
-def percent(ratio: Interval) -> str:
-    text = f"{ratio.estimate - 1:+.1%}"
-    if ratio.low is not None and ratio.high is not None:
-        text += f" ({ratio.low - 1:+.1%}, {ratio.high - 1:+.1%})"
-    return text
-
-
-def print_table(rows: Sequence[Sequence[str]]) -> None:
-    widths = [max(len(row[column]) for row in rows) for column in range(len(rows[0]))]
-    for row in [rows[0], ["-" * width for width in widths], *rows[1:]]:
-        print("| " + " | ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)) + " |")
-    print()
 
 
 def report(

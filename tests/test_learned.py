@@ -46,7 +46,7 @@ def test_universal_keeps_its_gain_on_objects():
     def promptness(result):
         return 1 / result.latency_p95_ms
 
-    scenarios = ["satellite", "walk", *(ROOT / "configs/universal/test").glob("objects_*.toml")]
+    scenarios = ["satellite", "walk", *(ROOT / "configs/universal/validation").glob("objects_*.toml")]
     gain = geometric_mean(
         mean_score(promptness, scenario, "universal", 6) / mean_score(promptness, scenario, "min_rtt", 6)
         for scenario in scenarios

@@ -3,7 +3,7 @@
 from neatmp.translator.arithmetic import DoesNotFit
 from neatmp.translator.emit import translate
 from neatmp.translator.header import Header, genome_comment, load_model, read_header, read_model
-from neatmp.translator.inputs import INPUTS, Input
+from neatmp.translator.inputs import INPUTS
 from neatmp.translator.model import (
     LAYOUTS,
     Model,
@@ -14,6 +14,7 @@ from neatmp.translator.model import (
     original_model,
     start_genome,
 )
+from neatmp.translator.sensor import Input
 
 __all__ = [
     "INPUTS",

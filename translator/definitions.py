@@ -17,6 +17,7 @@ class Definitions:
     def __init__(self) -> None:
         self.values: dict[str, str] = {}
         self.comments: dict[str, str] = {}
+        self.is_metered = False  # whether any of them reads the meter
         self._pinned: set[str] = set()
         self._inlined: dict[str, str] = {}
         self._uses: Counter[str] | None = None

@@ -8,19 +8,23 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from neatmp._neat import Genome
 from neatmp._progmp import CompileError, check
+from neatmp.translator import meter
 from neatmp.translator.arithmetic import DoesNotFit
 from neatmp.translator.definitions import Definitions
+from neatmp.translator.delays import HAS_ROOM
 from neatmp.translator.header import program_lines
-from neatmp.translator.inputs import Input, slot
+from neatmp.translator.inputs import slot
 from neatmp.translator.member import Member
 from neatmp.translator.model import Model
 from neatmp.translator.network import Network
-from neatmp.translator.pool import EXTENDED_VARIABLES, PORTABLE_REGISTERS, PORTABLE_VARIABLES, USER_SLOTS, Pool
+from neatmp.translator.pool import EXTENDED_VARIABLES, PORTABLE_REGISTERS, PORTABLE_VARIABLES, Pool
+from neatmp.translator.sensor import Input
 
 if TYPE_CHECKING:
     from jinja2 import Environment
 
 _LINE_WIDTH = 112
+_MOST_SEARCHED = 4096  # no copies while more packets are unacknowledged, which bounds the time for a run
 
 
 class _Setting(NamedTuple):
@@ -46,7 +50,7 @@ def translate(genome: Genome, model: Model) -> str:
     elif model.slots:
         template, parts = "slots", _slots(network, setting, model)
     else:
-        template, parts = "single", _single(network, setting, model)
+        template, parts = "copies" if model.copies else "single", _single(network, setting, model)
     text = _templates().get_template(f"{template}.progmp.j2").render(model=model, setting=setting, **parts)
     try:
         check(text, setting.portable)
@@ -59,7 +63,7 @@ def translate(genome: Genome, model: Model) -> str:
 def _setting(model: Model) -> _Setting:
     pool, portable = model.prepared_pool(), model.is_portable
     header = program_lines(model) + [f"@register {register}" for register in pool.application_registers]
-    if all(member.respects_cwnd for member in model.pool):
+    if not model.copies and all(member.respects_cwnd for member in model.pool):
         header.append("@respects_cwnd")
     registers = [register for register in pool.free_registers if not portable or register in PORTABLE_REGISTERS]
     variables = PORTABLE_VARIABLES if portable else EXTENDED_VARIABLES
@@ -119,20 +123,24 @@ def _slots(network: Network, setting: _Setting, model: Model) -> dict[str, objec
 def _single(network: Network, setting: _Setting, model: Model) -> dict[str, object]:
     """A lambda cannot declare variables, so all that depends on the subflow is written out inside it."""
     variables = Definitions()
-    homes = [f"s.{name}" for name in USER_SLOTS[: 1 if setting.portable else None]]
+    homes = [f"s.{name}" for name in model.user_slots[: 1 if setting.portable else None]]
     stores = _define(network, homes, variables)
     comments = {name: comment for name, comment in variables.comments.items() if re.fullmatch(r"n\d+", name)}
     for name in [*(item.name for item in setting.sensors if item.per_subflow), *comments]:
         if name in variables.values:
             variables.inline(name)
-    score, *wait = (variables.resolve(name or "0") for name in network.output_names)
-    waits = re.sub(r"\bs\.", "best.", f"{wait[0]} > {score}") if wait and wait[0] != "0" else ""
+    score = variables.resolve(network.output_names[0] or "0")
+    second = variables.resolve(network.output_names[-1] or "") if model.wait or model.copies else ""
     return {
         "variables": variables,
         "formulas": comments,
         "outputs": network.output_names,
         "score": score,
-        "waits": waits,
+        "waits": re.sub(r"\bs\.", "best.", f"{second} > {score}") if second and model.wait else "",
+        "copies": second,
+        "resends": model.copies and bool(second),
+        "has_room": HAS_ROOM.operand,
+        "most_searched": _MOST_SEARCHED,
         "stores": {home.removeprefix("s."): variables.resolve(value) for home, value in stores.items()},
     }
 
@@ -143,6 +151,9 @@ def _define(network: Network, homes: Sequence[str], variables: Definitions) -> d
     for item in inputs:
         if item.group:
             variables.add(item.group.name, item.group.expression)
+        for name, value in item.shared:
+            variables.add(name, value)
+    variables.is_metered = any(item.metered for item in inputs)
     for item in inputs:
         variables.add(item.name, item.expression.text)
     for node in nodes:
@@ -202,6 +213,7 @@ def _templates() -> "Environment":
         lstrip_blocks=True,
         auto_reload=False,
     )
+    environment.globals["meter"] = meter
     environment.filters["wrap"] = _wrap
     # Jinja's own `indent` also breaks lines at characters that a member's strings and comments may hold.
     environment.filters["nest"] = lambda text: re.sub(r"\n(?=.)", "\n    ", text)

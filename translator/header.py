@@ -40,7 +40,7 @@ def genome_comment(model: Model, pool_specs: Sequence[str] | None = None) -> str
     if model.mode == "meta":
         fields["pool"] = pool_specs or [member.label for member in model.pool]
     else:
-        fields |= {"slots": model.slots, "wait": model.wait}
+        fields |= {"slots": model.slots, "wait": model.wait} | ({"copies": True} if model.copies else {})
     return "\n".join(_lines(model, **fields, extended=model.extended, notes=model.notes))
 
 
@@ -67,6 +67,7 @@ def read_model(genome: Genome, path: Path | None = None, pool: Sequence[Program]
             fields.get("name", str, "learned"),
             fields.trained_on(),
             fields.names("notes", []),
+            fields.get("copies", bool, False),
         )
     except InputError as error:
         if error.file:

@@ -1,63 +1,19 @@
-"""What a network can see. Each input is given twice: as a ProgMP expression, and in floating point for reference."""
+"""What a network can see, by name."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from neatmp._errors import InputError
 from neatmp._files import suggest
-from neatmp.translator.arithmetic import MAX_UNSIGNED, ONE, Integer, at_most, excess, literal, saturating, share
-
-State = Mapping[str, Any]  # one line of `simulate --log`
-Subflow = Mapping[str, Any]  # one of its subflows
-Measure = Callable[[Subflow, State], float]
+from neatmp.translator.arithmetic import Integer, at_most, excess, literal, saturating, share
+from neatmp.translator.delays import delay_inputs
+from neatmp.translator.sensor import SEGMENT_BYTES, Group, Input, Measure, State, Subflow, packet_count, word
 
 MAX_SUBFLOWS = 16
-MAX_PACKETS = 2**26  # more than TCP's largest window holds at Linux's smallest segment size
 MAX_UNSCALED = 4000  # milliseconds or packets, for the inputs in the thesis's units
 _RTT_VAR_FLOOR_US = 200_000
 _MAX_RATE_CWND = 2000
-_SEGMENT_BYTES = 1400
-
-
-@dataclass(frozen=True)
-class Group:
-    """A list of one subflow, or of none. An input of a missing subflow is 0."""
-
-    name: str
-    expression: str
-    find: Callable[[State], list[Subflow]]
-
-
-@dataclass(frozen=True)
-class Input:
-    """The network sees `expression / scale`. An input that is `per_subflow` calls its subflow `s`."""
-
-    name: str
-    description: str
-    expression: Integer
-    measure: Measure
-    scale: int = ONE
-    per_subflow: bool = False
-    extended: bool = False
-    register: str | None = None
-    group: Group | None = None
-
-    @property
-    def limit(self) -> float:
-        """Values run from 0 to this."""
-        return self.expression.high / self.scale
-
-    def of(self, group: Group, name: str) -> "Input":
-        """This per-subflow input, read from the subflow in `group`."""
-        return replace(
-            self,
-            name=name,
-            expression=Integer(f"{group.name}.SUM(s => {self.expression.text})", 0, self.expression.high),
-            measure=lambda _, state: sum(self.measure(subflow, state) for subflow in group.find(state)),
-            per_subflow=False,
-            group=group,
-        )
 
 
 def slot(index: int) -> Group:
@@ -76,22 +32,16 @@ def find_input(name: str) -> Input:
     return INPUTS[name.lower()]
 
 
-def _word(text: str) -> Integer:
-    return Integer(text, 0, MAX_UNSIGNED)
-
-
-def _packets(text: str, least: int = 0) -> Integer:
-    return Integer(text, least, MAX_PACKETS)
-
-
 def _microseconds(text: str) -> Integer:
     """Never 0, so that it can divide."""
-    return _word(text) // 8 + 1
+    return word(text) // 8 + 1
 
 
 def _rate(subflow: str) -> Integer:
     """Tenths of a packet per second."""
-    return at_most(_packets(f"{subflow}.CWND"), _MAX_RATE_CWND) * 1_000_000 // (_word(f"{subflow}.RTT") // 80 + 1) + 1
+    return (
+        at_most(packet_count(f"{subflow}.CWND"), _MAX_RATE_CWND) * 1_000_000 // (word(f"{subflow}.RTT") // 80 + 1) + 1
+    )
 
 
 def _measured_rate(s: Subflow) -> float:
@@ -137,10 +87,10 @@ def _free(s: Subflow) -> float:
 
 
 def _subflow_inputs() -> list[Input]:
-    cwnd, lost, queue = _packets("s.CWND", 1), _packets("s.LOST_SKBS"), _packets("Q.COUNT")
-    used = _packets("s.SKBS_IN_FLIGHT") + _packets("s.QUEUED")
+    cwnd, lost, queue = packet_count("s.CWND", 1), packet_count("s.LOST_SKBS"), packet_count("Q.COUNT")
+    used = packet_count("s.SKBS_IN_FLIGHT") + packet_count("s.QUEUED")
     free = excess(cwnd, used)
-    rtt, deviation = _word("s.RTT"), _word("s.RTT_MDEV")
+    rtt, deviation = word("s.RTT"), word("s.RTT_MDEV")
     inputs = [
         _level("rtt", "smoothed RTT; 0.5 at 50 ms", rtt // 8, 50_000, lambda s, _: s["RTT"] / 8),
         _level("cwnd", "congestion window; 0.5 at 16 packets", cwnd, 16, lambda s, _: s["CWND"]),
@@ -169,7 +119,7 @@ def _subflow_inputs() -> list[Input]:
         Input(
             "queueing",
             "the share of the RTT that is above RTT_MIN",
-            share(excess(rtt // 16, _word("s.RTT_MIN") // 16), rtt // 16 + 1),
+            share(excess(rtt // 16, word("s.RTT_MIN") // 16), rtt // 16 + 1),
             lambda s, _: max(0, s["RTT"] - s["RTT_MIN"]) / (s["RTT"] + 16),
             extended=True,
         ),
@@ -198,7 +148,7 @@ def _subflow_inputs() -> list[Input]:
         _unscaled(
             "rtt_var_ms",
             "the RTT's mean deviation in whole ms above 50, which is where RTT_VAR leaves its floor",
-            excess(_word("s.RTT_VAR") // 4000, literal(_RTT_VAR_FLOOR_US // 4000)),
+            excess(word("s.RTT_VAR") // 4000, literal(_RTT_VAR_FLOOR_US // 4000)),
             lambda s: max(0, s["RTT_VAR"] - _RTT_VAR_FLOOR_US) // 4000,
         ),
         _unscaled(
@@ -220,11 +170,11 @@ def _subflow_inputs() -> list[Input]:
 
 
 def _connection_inputs() -> list[Input]:
-    queue, unacked = _packets("Q.COUNT"), _packets("QU.COUNT")
-    room = _word("SEND_WINDOW") // _SEGMENT_BYTES
+    queue, unacked = packet_count("Q.COUNT"), packet_count("QU.COUNT")
+    room = word("SEND_WINDOW") // SEGMENT_BYTES
 
     def room_share(_: Subflow, state: State) -> float:
-        packets = state.get("send_window", 0) // _SEGMENT_BYTES
+        packets = state.get("send_window", 0) // SEGMENT_BYTES
         return float(packets / (packets + state["queues"]["QU"] + 1))
 
     return [
@@ -235,7 +185,7 @@ def _connection_inputs() -> list[Input]:
         Input(
             "cwnd_ratio",
             "the smallest congestion window / the largest",
-            share(_packets(_extreme("MIN", "CWND")), _packets(_extreme("MAX", "CWND"), 1)),
+            share(packet_count(_extreme("MIN", "CWND")), packet_count(_extreme("MAX", "CWND"), 1)),
             _ratio(lambda s: s["CWND"]),
         ),
         Input(
@@ -265,7 +215,9 @@ def _connection_inputs() -> list[Input]:
             "tag",
             "the next packet's tag",
             # SUM turns the NULL of an empty Q into 0.
-            at_most(Integer("SUBFLOWS.SUM(o => Q.TOP.USER)", 0, 32 * MAX_SUBFLOWS) // _packets("SUBFLOWS.COUNT", 1), 8),
+            at_most(
+                Integer("SUBFLOWS.SUM(o => Q.TOP.USER)", 0, 32 * MAX_SUBFLOWS) // packet_count("SUBFLOWS.COUNT", 1), 8
+            ),
             lambda _, state: min(state.get("tag", 0), 8),
             scale=1,
         ),
@@ -274,7 +226,7 @@ def _connection_inputs() -> list[Input]:
 
 def _register_inputs(number: int) -> list[Input]:
     register = f"R{number}"
-    value = _word(register)
+    value = word(register)
     return [
         Input(
             f"r{number}",
@@ -314,7 +266,12 @@ GROUPS = (
 
 _BASIC = {
     item.name: item
-    for item in (*_connection_inputs(), *_subflow_inputs(), *(i for n in range(1, 7) for i in _register_inputs(n)))
+    for item in (
+        *_connection_inputs(),
+        *_subflow_inputs(),
+        *delay_inputs(),
+        *(i for n in range(1, 7) for i in _register_inputs(n)),
+    )
 }
 INPUTS = _BASIC | {
     f"{group.name}_{name}": item.of(group, f"{group.name}_{name}")

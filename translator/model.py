@@ -8,8 +8,10 @@ from typing import NamedTuple
 from neatmp._errors import InputError
 from neatmp._neat import Gene, Genome, Node, Role
 from neatmp._program import Program, load_scheduler, split_constants
-from neatmp.translator.inputs import INPUTS, Input, find_input, slot
-from neatmp.translator.pool import PORTABLE_VARIABLES, Pool, prepare_pool
+from neatmp.translator import meter
+from neatmp.translator.inputs import INPUTS, find_input, slot
+from neatmp.translator.pool import PORTABLE_VARIABLES, USER_SLOTS, Pool, prepare_pool
+from neatmp.translator.sensor import Input
 
 MAX_POOL = 16
 MAX_SLOTS = 8
@@ -35,6 +37,7 @@ _DEFAULT_INPUTS = {
     ("static", "latency"): "queue lost rtt rtt_relative in_flight window_open queue_windows",
     ("static", "cost"): "queue backlog is_backup lost rtt in_flight window_open",
 }
+_COPYING_INPUTS = "base_delay queue_delay window_delay window_full silence queueing"
 
 
 class TrainedOn(NamedTuple):
@@ -50,7 +53,8 @@ class Model:
     """All that a genome needs to become a program.
 
     A meta network has one output per pool member. A static one has one per slot, or with `slots = 0` a single output
-    that scores each subflow in turn; with `wait`, a last output holds the packet back.
+    that scores each subflow in turn; with `wait`, a last output holds the packet back. With `copies`, a second output
+    says whether the subflow repeats other subflows' packets while no new data waits.
     """
 
     mode: str
@@ -62,6 +66,7 @@ class Model:
     name: str = "learned"
     trained_on: tuple[TrainedOn, ...] = ()
     notes: tuple[str, ...] = ()  # lines of prose for the program's header
+    copies: bool = False
 
     def __post_init__(self) -> None:
         if self.mode not in ("meta", "static"):
@@ -89,6 +94,10 @@ class Model:
             raise InputError("a static scheduler has no pool", "leave out --pool, or use meta mode")
         if self.mode == "meta" and (self.slots or self.wait):
             raise InputError("a meta scheduler has neither slots nor a wait output", "use static mode")
+        if self.copies and self.mode == "meta":
+            raise InputError("a meta scheduler leaves copies to its pool", "use static mode, or leave out --copies")
+        if self.copies and (self.slots or self.wait):
+            raise InputError("a network that sends copies has neither slots nor a wait output", "remove those")
         if self.mode == "meta" and not 2 <= len(self.pool) <= MAX_POOL:
             raise InputError(f"a pool needs 2 to {MAX_POOL} schedulers, not {len(self.pool)}", "change --pool")
         for member in self.pool:
@@ -98,12 +107,26 @@ class Model:
 
     def prepared_pool(self) -> Pool:
         registers = frozenset(filter(None, (INPUTS[name].register for name in self.inputs)))
-        return prepare_pool(self.pool, registers)
+        return prepare_pool(self.pool, registers, self.user_slots)
+
+    @property
+    def is_metered(self) -> bool:
+        return any(INPUTS[name].metered for name in self.inputs)
+
+    @property
+    def user_slots(self) -> tuple[str, ...]:
+        """Those left for the pool, or for the network's memory."""
+        return tuple(name for name in USER_SLOTS if not (self.is_metered and name in meter.SLOTS))
+
+    @property
+    def in_flight(self) -> str:
+        """The property that fills a window. Linux's own count, which is right during recovery too, is not portable."""
+        return "PACKETS_IN_FLIGHT" if self.copies else "SKBS_IN_FLIGHT"
 
     @property
     def is_portable(self) -> bool:
         pool = self.prepared_pool()
-        if self.extended or pool.extended or any(INPUTS[name].extended for name in self.inputs):
+        if self.extended or self.copies or pool.extended or any(INPUTS[name].extended for name in self.inputs):
             return False
         return pool.fewest_variables + _SPARE_VARIABLES <= PORTABLE_VARIABLES
 
@@ -135,7 +158,11 @@ class Model:
     def output_names(self) -> list[str]:
         if self.mode == "meta":
             return [_member_name(member) for member in self.pool]
-        return ([f"slot{index + 1}" for index in range(self.slots)] or ["score"]) + ["wait"] * self.wait
+        return (
+            ([f"slot{index + 1}" for index in range(self.slots)] or ["score"])
+            + ["wait"] * self.wait
+            + ["copy"] * self.copies
+        )
 
     @property
     def memory_limit(self) -> float:
@@ -179,14 +206,17 @@ def make_model(
     name: str = "learned",
     trained_on: Sequence[TrainedOn] = (),
     notes: Sequence[str] = (),
+    copies: bool = False,
 ) -> Model:
-    """A model to evolve. It always has a bias, and if static a wait output. What is left out suits the objective."""
+    """A model to evolve. It has a bias, and if static a wait or a copy output. What is left out suits the objective."""
     static = mode == "static"
-    names = [item for item in inputs or default_inputs(mode, objective) if item.lower() != "bias"]
+    defaults = _COPYING_INPUTS.split() if copies and static else default_inputs(mode, objective)
+    names = [item for item in inputs or defaults if item.lower() != "bias"]
     members = pool or ([] if static else [load_scheduler(member) for member in default_pool(objective)])
     networks = tuple(dict.fromkeys(trained_on))
-    slots = slots if static else 0
-    return Model(mode, ("bias", *names), tuple(members), slots, static, extended, name, networks, tuple(notes))
+    waits = static and not copies
+    slots = slots if waits else 0
+    return Model(mode, ("bias", *names), tuple(members), slots, waits, extended, name, networks, tuple(notes), copies)
 
 
 def original_model(layout: str, pool: Sequence[Program] = (), extended: bool = False, name: str = "learned") -> Model:

@@ -17,7 +17,8 @@ from neatmp.translator.arithmetic import (
     times,
     total,
 )
-from neatmp.translator.inputs import INPUTS, Input
+from neatmp.translator.inputs import INPUTS
+from neatmp.translator.sensor import Input
 
 _HEADROOM = 1.01  # for the rounding of weights
 _INPUT_TOLERANCE = 5e-4  # a weight's relative error; smaller between nodes, where errors compound

@@ -26,11 +26,11 @@ class Pool:
 
 
 @lru_cache(maxsize=32)
-def prepare_pool(programs: tuple[Program, ...], input_registers: frozenset[str]) -> Pool:
+def prepare_pool(programs: tuple[Program, ...], input_registers: frozenset[str], user_slots: tuple[str, ...]) -> Pool:
     members = tuple(map(Member, programs))
     shared = input_registers.union(*(member.application_registers for member in members))
     registers = [register for register in REGISTERS if register not in shared]
-    slots = list(USER_SLOTS)
+    slots = list(user_slots)
     moved = tuple(
         _take(member.private_registers, registers, "registers", member)
         | _take(member.user_slots, slots, "USER slots", member)

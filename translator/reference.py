@@ -7,14 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neatmp._neat import Genome
-from neatmp.translator.inputs import State, slot
+from neatmp.translator.inputs import slot
+from neatmp.translator.meter import Meter
 from neatmp.translator.model import Model
+from neatmp.translator.sensor import State
 
 Array = NDArray[np.float64]
 
 
 class Decision(NamedTuple):
     """`choice` is a pool member's index, or a subflow's ID, or None to wait. A chosen subflow may be full.
+    `copiers` are the IDs of the subflows that would send a copy, had they room and a packet to copy while Q is empty.
 
     `inputs` and `outputs` have one row, or one per subflow if the network scores each. `margin` is the lead over the
     runner-up, as a share of the winning output.
@@ -24,10 +27,14 @@ class Decision(NamedTuple):
     inputs: Array
     outputs: Array
     margin: float
+    copiers: tuple[int, ...] = ()
 
 
 class Evaluator:
-    """One connection's network. Call `advance` after each decision that led to a push."""
+    """One connection's network. Call `advance` after each decision that led to a push.
+
+    If the model is metered, `decide` has to see every run.
+    """
 
     def __init__(self, genome: Genome, model: Model) -> None:
         model.check(genome)
@@ -43,6 +50,7 @@ class Evaluator:
             for link in neuron.links:
                 weights[int(link.delayed), column[link.source]] += link.weight
             self._neurons.append((column[neuron.id], weights))
+        self._meter = Meter() if model.is_metered else None
         self._memory: dict[int, Array] = {}
         self._latest: dict[int, Array] = {}
 
@@ -52,6 +60,7 @@ class Evaluator:
 
     def decide(self, state: State) -> Decision:
         """The state must have a subflow."""
+        state = self._meter.observe(state) if self._meter else state
         subflows = state["subflows"] if self._model.scores_each_subflow else [{"ID": 0}]
         inputs = np.array([[sensor.measure(s, state) for sensor in self._sensors] for s in subflows], dtype=np.float64)
         values = self._settle(inputs, np.array([self._memory.get(s["ID"], np.zeros(self._size)) for s in subflows]))
@@ -60,7 +69,8 @@ class Evaluator:
         scores = self._scores(state, outputs)
         best, runner_up = sorted([*scores.values(), 0.0], reverse=True)[:2]
         choice = max(scores, key=scores.__getitem__)
-        return Decision(choice, inputs, outputs, (best - runner_up) / best if best else 1.0)
+        copiers = [s["ID"] for s, row in zip(subflows, outputs, strict=True) if self._model.copies and row[-1] > 0]
+        return Decision(choice, inputs, outputs, (best - runner_up) / best if best else 1.0, tuple(copiers))
 
     def advance(self) -> None:
         self._memory |= {key: np.minimum(row, self._model.memory_limit) for key, row in self._latest.items()}
@@ -94,6 +104,9 @@ class Evaluator:
         else:
             scores = {s["ID"]: float(score) for s, score in zip(state["subflows"], outputs[:, 0], strict=True)}
             row = int(outputs[:, 0].argmax())
+        if model.copies:
+            full = {s["ID"] for s in state["subflows"] if s["PACKETS_IN_FLIGHT"] + s["QUEUED"] >= s["CWND"]}
+            scores = dict(sorted(scores.items(), key=lambda item: item[0] in full))
         if model.wait and any(s["SKBS_IN_FLIGHT"] + s["QUEUED"] for s in state["subflows"]):
             scores[None] = float(outputs[row, -1])
         return scores

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from neatmp._neat import Genome
 from neatmp.translator import Model
-from neatmp.translator.inputs import State, slot
+from neatmp.translator.inputs import slot
 from neatmp.translator.reference import Evaluator
+from neatmp.translator.sensor import State
 
 Array = NDArray[np.float64]
 Integers = NDArray[np.int64]

@@ -33,6 +33,9 @@ def command(
     inputs: Annotated[
         Names, _option("--inputs", "NAME...", "What the network sees. Default: what suits the mode and the objective.")
     ] = None,
+    copies: Annotated[
+        bool, typer.Option("--copies", help="Let a static scheduler also learn when to repeat packets on other paths.")
+    ] = False,
     objective: ObjectiveName = None,
     require: Require = None,
     floor: Annotated[

@@ -78,14 +78,14 @@ def make_blueprint(settings: Settings, cases: Sequence[Case], out: Path) -> Blue
 
 def _new_model(settings: Settings, cases: Sequence[Case], pool: Sequence[Program]) -> Model:
     config = settings.config
-    mode = config.mode or "meta"
+    mode = config.mode or ("static" if config.copies else "meta")
     path_counts = {len(case.scenario.path_names) for case in cases}
     slots = path_counts.pop() if len(path_counts) == 1 else 0
     objective = Counter(case.objective.name for case in cases).most_common(1)[0][0]
     with settings.blaming("pool"):
         members = make_model(mode, None, pool, slots, objective, config.extended).pool
-    with settings.blaming("inputs"):
-        return make_model(mode, config.inputs, members, slots, objective, config.extended)
+    with settings.blaming("copies" if config.copies and mode == "meta" else "inputs"):
+        return make_model(mode, config.inputs, members, slots, objective, config.extended, copies=config.copies)
 
 
 def _model_of_start(
@@ -97,10 +97,11 @@ def _model_of_start(
     if own is None:
         with suppress(InputError):  # it has none of the original's layouts
             own = load_model(start, path, pool=pool)
-    if own and not config.inputs and config.mode in (None, own.mode):
+    if own and not config.inputs and config.mode in (None, own.mode) and config.copies <= own.copies:
         model = replace(own, extended=own.extended or config.extended)
     elif own and config.mode is None and own.mode == "static":
-        model = _new_model(replace(settings, config=config.model_copy(update={"mode": "static"})), cases, pool)
+        inherited = config.model_copy(update={"mode": "static", "copies": config.copies or own.copies})
+        model = _new_model(replace(settings, config=inherited), cases, pool)
     else:
         model = _new_model(settings, cases, pool or (own.pool if own and config.mode != "static" else ()))
     try:

@@ -1,5 +1,6 @@
 """A run's settings with every file read and checked, so that bad input is refused before any work starts."""
 
+import glob
 import hashlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -60,6 +61,7 @@ class Plan:
             "mode": model.mode,
             "pool": _digest(member.source for member in model.pool),
             "inputs": list(model.inputs),
+            "copies": model.copies or None,  # as in a checkpoint that lacks the key
             "require": sorted(map(str, self.goal.requirements)),
             "reference": _digest(program.source for program in self.reference_candidates if config.reference),
             "params": _digest([self.params.replace("pop_size", 2).to_text()]),
@@ -78,6 +80,7 @@ class Plan:
             "mode": model.mode,
             "pool": [member.label for member in self.blueprint.pool],
             "inputs": list(model.inputs),
+            "copies": model.copies,
             "reference": [program.label for program in self.reference_candidates],
             "population": int(self.params["pop_size"]),
             "batch": self.schedule.batch,
@@ -136,12 +139,23 @@ def check_config(spec: str | Path) -> list[str]:
 
 def _cases(settings: Settings, key: str, specs: Sequence[str]) -> list[Case]:
     with settings.blaming(key):
+        specs = [match for spec in specs for match in _matches(spec, settings.base(key))]
         if repeated := next((spec for spec in specs if specs.count(spec) > 1), None):
             raise InputError(f"the scenario '{repeated}' is named twice", "name it once")
         scenarios = [scenario for spec in specs for scenario in load_scenarios(spec, settings.base(key))]
     with settings.blaming("objective"):
         objectives = objectives_for(scenarios, settings.config.objective, settings.base("objective"))
     return list(map(Case, scenarios, objectives))
+
+
+def _matches(spec: str, base: Path) -> list[str]:
+    """A config has no shell to expand `train/*.toml`."""
+    if "*" not in spec or (base / spec).exists():
+        return [spec]
+    matches = sorted(glob.glob("*".join(map(glob.escape, spec.split("*"))), root_dir=base))  # noqa: PTH207
+    if not matches:
+        raise InputError(f"no file matches '{spec}'", f"name files in {base.resolve()}")
+    return matches
 
 
 def _params(settings: Settings, warn: Callable[[str], None]) -> Params:

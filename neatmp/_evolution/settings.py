@@ -18,6 +18,7 @@ MAX_POPULATION = 20_000
 MAX_GENERATIONS = 10_000
 MAX_SEEDS = 1_000
 
+_OF_ONE_MODE = ("pool", "inputs", "copies")
 _HYPHENATED_KEY = re.compile(r"^[^\S\n]*\w+(-\w+)+(?=[^\S\n]*=)", re.MULTILINE)
 
 Names = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
@@ -30,6 +31,7 @@ class Config(Table):
     mode: Literal["meta", "static"] | None = None
     pool: Names = Field([])
     inputs: Names = Field([])
+    copies: bool = False
     objective: str | None = None
     require: Names = Field([])
     floor: float = Field(DEFAULT_FLOOR, ge=0, le=1)
@@ -118,7 +120,7 @@ def load_settings(config: str | None, flags: Mapping[str, Any]) -> Settings:
         cause = re.sub(r"^'(\w+)'", lambda key: flag_name(key[1]), error.cause)
         raise InputError(cause, error.fix) from None
     if "mode" in given and "mode" in choices and given["mode"] != choices["mode"].value:
-        choices = {key: choice for key, choice in choices.items() if key not in ("pool", "inputs")}  # the other mode's
+        choices = {key: choice for key, choice in choices.items() if key not in _OF_ONE_MODE}
     return Settings.of(choices | {key: Choice(value, Path(), is_flag=True) for key, value in given.items()})
 
 

@@ -12,8 +12,8 @@ from neatmp._neat import Network
 from neatmp._progmp import check
 from neatmp.translator import INPUTS, DoesNotFit, make_model, translate
 from neatmp.translator.arithmetic import MAX_EXCESS, Integer, excess, times
-from neatmp.translator.inputs import MAX_PACKETS
 from neatmp.translator.reference import Evaluator
+from neatmp.translator.sensor import MAX_PACKETS
 
 MODELS = models()
 WORD = 2**32 - 1

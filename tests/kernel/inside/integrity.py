@@ -1,7 +1,7 @@
 """A checksummed stream over lossy paths, with a fault in the middle.
 
-The phases end on progress, not on the clock: how long TCP takes to give up on a path, and to try it again, depends on its
-retransmission timeout, which is anything from 0.2 to 3 s when the fault begins.
+The phases end on progress, not on the clock: how long TCP takes to give up on a path, and to try it again, depends on
+its retransmission timeout, which is anything from 0.2 to 3 s when the fault begins.
 """
 
 import socket

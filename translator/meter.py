@@ -1,0 +1,64 @@
+"""What a program has to remember of a subflow to know its pace. templates/meter.progmp.j2 is the same in ProgMP.
+
+The smoothed RTT shows a queue only a round trip after it has formed, and a window says little about a path's rate. The
+meter times the acknowledgements instead. A quick sample proves that the path is that quick, so it counts half. A slow
+one may only mean that there was little to send, so it counts an eighth, and only while the RTT shows a queue.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+SLOTS = ("USER4", "USER5", "USER6", "USER7", "USER8")
+
+FIRST_US = 1500  # per packet, until the first sample: about 8 Mbit/s
+SLOWEST_US = 100_000
+SAMPLE_PACKETS, SAMPLE_MS = 2, 8  # the least of each, since the clock counts milliseconds; a flight's end cuts it short
+STANDING_US = 3000  # a queue stands if the RTT is this far above 9/8 of its lowest
+# Remainders bound whatever an earlier scheduler left in the slots.
+CLOCK_MS, COUNT_MODULUS = 1_000_000, 65_536
+
+
+@dataclass
+class _Reading:
+    held: int = 0
+    pace_us: int = FIRST_US
+    progress_ms: int = 0
+    sample_began_ms: int | None = None  # at the first acknowledgement of a flight, or the end of the last sample
+    sample_packets: int = 0
+
+    def update(self, subflow: Mapping[str, Any], now_ms: int) -> None:
+        before, self.held = self.held, subflow["PACKETS_IN_FLIGHT"] + subflow["QUEUED"]
+        if not before:
+            self.progress_ms, self.sample_began_ms = now_ms, None
+        elif self.held < before:
+            self.progress_ms = now_ms
+            self.sample_packets += before - self.held
+            if self.sample_began_ms is not None:
+                span_ms = now_ms - self.sample_began_ms
+                if self.sample_packets < SAMPLE_PACKETS or (span_ms < SAMPLE_MS and self.held >= 2):
+                    return
+                self._weigh((span_ms * 1000 + 500) // self.sample_packets, subflow)
+            self.sample_began_ms, self.sample_packets = now_ms, 0
+
+    def _weigh(self, sample_us: int, subflow: Mapping[str, Any]) -> None:
+        if sample_us < self.pace_us:
+            self.pace_us = (self.pace_us + sample_us) // 2 + 1
+        elif sample_us < SLOWEST_US and subflow["RTT"] // 8 > subflow["RTT_MIN"] // 64 * 9 + STANDING_US:
+            self.pace_us = (7 * self.pace_us + min(sample_us, 4 * self.pace_us)) // 8
+
+
+class Meter:
+    """One connection's meter, for the reference. It has to see every run."""
+
+    def __init__(self) -> None:
+        self._readings: dict[int, _Reading] = {}
+
+    def observe(self, state: Mapping[str, Any]) -> Mapping[str, Any]:
+        """The state, with each subflow's `pace_us` and `silent_ms` added."""
+        now_ms, subflows = int(state["time_ms"]), []
+        for subflow in state["subflows"]:
+            reading = self._readings.setdefault(subflow["ID"], _Reading())
+            reading.update(subflow, now_ms)
+            subflows.append({**subflow, "pace_us": reading.pace_us, "silent_ms": now_ms - reading.progress_ms})
+        return {**state, "subflows": subflows}

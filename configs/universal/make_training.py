@@ -50,6 +50,21 @@ NETWORKS: dict[str, tuple[float, Table]] = {
     "three": (16, {"path": [NEAR, FAR, path("third", (2, 10), (10, 90), 0.5, 96)]}),
     "three_slow": (10, {"path": [path(name, (3, 8), (10, 60), 0.3, 96) for name in ("first", "second", "third")]}),
     "shared": (10, {"path": [NEAR | {"queue": 128}, FAR], "cross": [{"links": ["first"]}]}),
+    "shared_office": (
+        10,
+        {
+            "path": [path("first", (10, 24), (1, 4), 0.02, 128), path("second", (8, 20), (1, 8), 1.5, 128)],
+            "cross": [{"links": ["first"]}],
+        },
+    ),
+    "shared_second": (8, {"path": [NEAR, FAR], "cross": [{"links": ["second"]}]}),
+    "quick": (
+        40,
+        {
+            "path": [path("first", (40, 100), (1, 6), 0.5, 128), path("second", (10, 100), (1, 25), 1, 128)],
+            "duration": "3s",
+        },
+    ),
     "bbr": (12, {"path": [NEAR, FAR], "congestion_control": "bbr"}),
     "outage": (9, {"path": [NEAR, FAR], "event": [event(3, loss="100%"), event(4.5, loss="0.1%")]}),
     "stall": (9, {"path": [NEAR, FAR], "event": [event(3.5, rate="0Mbit"), event(4.3, rate="12Mbit")]}),
@@ -79,7 +94,7 @@ def traffic(mbit: float) -> dict[str, Table]:
         "objects_small": objects(0.12, 60),
         "objects_frames": objects(0.5, 40),
         "objects_medium": {"congestion_control": "reno", **objects(0.3, 150)},
-        "objects_large": objects(0.4, 600),
+        "objects_large": {"receive_buffer": "512KiB", **objects(0.4, 600)},
     }
 
 

@@ -76,12 +76,13 @@ class Runs:
 
     engine: str
     scenarios: Sequence[Scenario]
-    schedulers: Sequence[str]
+    schedulers: Sequence[str | Program]
     seeds: int
     keep: Path | None
 
     def __post_init__(self) -> None:
-        self._programs = {name: load_scheduler(name) for name in self.schedulers}
+        programs = (load_scheduler(each) if isinstance(each, str) else each for each in self.schedulers)
+        self._programs = {program.label: program for program in programs}
         check_jobs(self.engine, self.scenarios, self._programs.values())
         cells = product(self.scenarios, self._programs.values(), range(1, self.seeds + 1))
         self._runs = gather([Job(self.engine, *cell) for cell in cells], None, self.keep, ("ns3", "mininet"))

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from jinja2 import Environment
 
 _LINE_WIDTH = 112
-_MOST_SEARCHED = 4096  # no copies while more packets are unacknowledged, which bounds the time for a run
+MOST_SEARCHED = 4096  # no copies while more packets are unacknowledged, which bounds the time for a run
 
 
 class _Setting(NamedTuple):
@@ -140,7 +140,7 @@ def _single(network: Network, setting: _Setting, model: Model) -> dict[str, obje
         "copies": second,
         "resends": model.copies and bool(second),
         "has_room": HAS_ROOM.operand,
-        "most_searched": _MOST_SEARCHED,
+        "most_searched": MOST_SEARCHED,
         "stores": {home.removeprefix("s."): variables.resolve(value) for home, value in stores.items()},
     }
 

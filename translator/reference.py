@@ -30,10 +30,15 @@ class Decision(NamedTuple):
     copiers: tuple[int, ...] = ()
 
 
+def with_room(model: Model, state: State) -> list[int]:
+    """The IDs of the subflows whose window has room, as this model's program counts."""
+    return [s["ID"] for s in state["subflows"] if s["CWND"] > s[model.in_flight] + s["QUEUED"]]
+
+
 class Evaluator:
     """One connection's network. Call `advance` after each decision that led to a push.
 
-    If the model is metered, `decide` has to see every run.
+    If the model is metered, every run has to be given to `decide` or `observe`.
     """
 
     def __init__(self, genome: Genome, model: Model) -> None:
@@ -58,9 +63,13 @@ class Evaluator:
         """The outputs for each row of inputs, with the connection's present memory."""
         return self._settle(inputs, self._memory.get(0, np.zeros(self._size)))[..., self._outputs]
 
+    def observe(self, state: State) -> State:
+        """The state as the inputs read it."""
+        return self._meter.observe(state) if self._meter else state
+
     def decide(self, state: State) -> Decision:
         """The state must have a subflow."""
-        state = self._meter.observe(state) if self._meter else state
+        state = self.observe(state)
         subflows = state["subflows"] if self._model.scores_each_subflow else [{"ID": 0}]
         inputs = np.array([[sensor.measure(s, state) for sensor in self._sensors] for s in subflows], dtype=np.float64)
         values = self._settle(inputs, np.array([self._memory.get(s["ID"], np.zeros(self._size)) for s in subflows]))
@@ -105,8 +114,8 @@ class Evaluator:
             scores = {s["ID"]: float(score) for s, score in zip(state["subflows"], outputs[:, 0], strict=True)}
             row = int(outputs[:, 0].argmax())
         if model.copies:
-            full = {s["ID"] for s in state["subflows"] if s["PACKETS_IN_FLIGHT"] + s["QUEUED"] >= s["CWND"]}
-            scores = dict(sorted(scores.items(), key=lambda item: item[0] in full))
+            has_room = with_room(model, state)
+            scores = dict(sorted(scores.items(), key=lambda item: item[0] not in has_room))
         if model.wait and any(s["SKBS_IN_FLIGHT"] + s["QUEUED"] for s in state["subflows"]):
             scores[None] = float(outputs[row, -1])
         return scores

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -22,8 +22,12 @@ if TYPE_CHECKING:
 
 ENGINE = "fast"
 MEMORY = "(memory)"
+NO_COPY = "no copy"
+
+Choose = Callable[[Array, Array, Integers], Integers]  # from inputs, memory and options
 
 _LINES_SAMPLED = 4000  # of each log, at most
+_FEW_DECISIONS = 200
 _SHUFFLES = 3
 _MAP_CELLS = 60  # along each axis
 _MAP_BACKGROUNDS = 25
@@ -78,6 +82,21 @@ class Episode:
     is_cut: bool
     decisions: Decisions
     course: Course
+    repeated_share: float  # of all pushes, if the network sends copies
+
+
+@dataclass(frozen=True, eq=False)
+class Question:
+    """One kind of decision, and how the network makes it."""
+
+    choice_names: Sequence[str]
+    episodes: Sequence[Episode]  # those in which it arose
+    decisions: Decisions  # equally many from each episode, unless it has very few
+    influences: Sequence[Influence]  # the strongest first
+    choice_map: ChoiceMap | None
+
+    def shares(self, decisions: Decisions) -> Array:
+        return np.bincount(decisions.choices, minlength=len(self.choice_names)) / len(decisions)
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,14 +105,8 @@ class Explanation:
     model: Model
     label: str
     seed: int
-    choice_names: Sequence[str]
-    episodes: Sequence[Episode]
-    decisions: Decisions  # equally many from each episode
-    influences: Sequence[Influence]  # the strongest first
-    choice_map: ChoiceMap | None
-
-    def shares(self, decisions: Decisions) -> Array:
-        return np.bincount(decisions.choices, minlength=len(self.choice_names)) / len(decisions)
+    sending: Question
+    copying: Question | None  # None without a copy output, or without a chance to use it
 
 
 def explain(
@@ -101,27 +114,36 @@ def explain(
 ) -> Explanation:
     """`program` is the genome's translation."""
     paths = _path_labels(scenarios)
-    episodes = [_episode(runner, Chooser(genome, model, len(paths)), program, each, seed) for each in scenarios]
-    fewest = min(len(episode.decisions) for episode in episodes)
-    decisions = Decisions.joined([episode.decisions.spread(fewest) for episode in episodes])
-    chooser = Chooser(genome, model, len(paths))
-    influences = _influences(chooser, decisions, _features(model, paths))
+    watched = [_watch(runner, Chooser(genome, model, len(paths)), program, each, seed) for each in scenarios]
+    chooser, features = Chooser(genome, model, len(paths)), _features(model, paths)
+
+    def question(names: Sequence[str], episodes: Sequence[Episode], choose: Choose) -> Question:
+        each = max(_FEW_DECISIONS, min(len(episode.decisions) for episode in episodes))
+        decisions = Decisions.joined([episode.decisions.spread(each) for episode in episodes])
+        influences = _influences(choose, decisions, features, chooser.has_memory)
+        return Question(names, episodes, decisions, influences, _choice_map(choose, decisions, influences, len(names)))
+
     names = model.output_names if model.mode == "meta" else [*paths, *["wait"] * model.wait]
-    choice_map = _choice_map(chooser, decisions, influences, len(names))
-    return Explanation(genome, model, program.label, seed, names, episodes, decisions, influences, choice_map)
+    sending = question(names, [episode for episode, _ in watched], chooser.choose)
+    with_copies = [replace(episode, decisions=copies) for episode, copies in watched if copies]
+    copying = question([*paths, NO_COPY], with_copies, chooser.choose_copier) if with_copies else None
+    return Explanation(genome, model, program.label, seed, sending, copying)
 
 
-def _episode(runner: Runner, chooser: Chooser, program: Program, whole: Scenario, seed: int) -> Episode:
+def _watch(
+    runner: Runner, chooser: Chooser, program: Program, whole: Scenario, seed: int
+) -> tuple[Episode, Decisions | None]:
+    """The episode with its decisions on new data, and those on copies."""
     scenario = short_enough(whole, runner.run([Job(ENGINE, whole, program, seed)]))
     with recorded(runner, Job(ENGINE, scenario, program, seed)) as log, log.open("rb") as lines:
         course = read_course(lines, scenario.path_names, scenario.template.duration_ns)
         lines.seek(0)
         stride = _stride(sum(1 for _ in lines))
         lines.seek(0)
-        decisions = chooser.record(lines, scenario.path_names, stride)
-    if decisions is None:
+        sends, copies, repeated_share = chooser.record(lines, scenario.path_names, stride)
+    if sends is None:
         raise RunError(f"the scheduler had nothing to decide on {whole.name}\n  fix: choose another --scenario")
-    return Episode(scenario, scenario is not whole, decisions, course)
+    return Episode(scenario, scenario is not whole, sends, course, repeated_share), copies
 
 
 def _stride(lines: int) -> int:
@@ -152,12 +174,12 @@ def _features(model: Model, paths: Sequence[str]) -> list[Feature]:
     return features
 
 
-def _influences(chooser: Chooser, decisions: Decisions, features: Sequence[Feature]) -> list[Influence]:
+def _influences(choose: Choose, decisions: Decisions, features: Sequence[Feature], has_memory: bool) -> list[Influence]:
     random = np.random.default_rng(0)
     repeated = Decisions.joined([decisions] * _SHUFFLES)
 
     def changed(inputs: Array, memory: Array) -> float:
-        return float(np.mean(chooser.choose(inputs, memory, repeated.options) != repeated.choices))
+        return float(np.mean(choose(inputs, memory, repeated.options) != repeated.choices))
 
     found = []
     for feature in features:
@@ -165,13 +187,13 @@ def _influences(chooser: Chooser, decisions: Decisions, features: Sequence[Featu
         if len(seen := seen[~np.isnan(seen)]):
             inputs = feature.put(repeated.inputs, repeated, random.choice(seen, len(repeated)))
             found.append(Influence(feature.name, changed(inputs, repeated.memory), feature, seen.min(), seen.max()))
-    if chooser.has_memory:
+    if has_memory:
         found.append(Influence(MEMORY, changed(repeated.inputs, random.permutation(repeated.memory))))
     return sorted(found, key=lambda each: (-each.share, each.low == each.high))
 
 
 def _choice_map(
-    chooser: Chooser, decisions: Decisions, influences: Sequence[Influence], choices: int
+    choose: Choose, decisions: Decisions, influences: Sequence[Influence], choices: int
 ) -> ChoiceMap | None:
     """Over the two strongest inputs: the most common choice, with all else as it was in some recorded decisions."""
     strongest = [(each.feature, _edges(each, each.feature.limit)) for each in influences if each.feature][:2]
@@ -185,7 +207,7 @@ def _choice_map(
     for index in range(len(backgrounds)):
         same = backgrounds.at(np.full(len(xs), index))
         inputs = up.put(across.put(same.inputs, same, xs), same, ys)
-        votes[np.arange(len(xs)), chooser.choose(inputs, same.memory, same.options)] += 1
+        votes[np.arange(len(xs)), choose(inputs, same.memory, same.options)] += 1
     return ChoiceMap(across, up, edges_across, edges_up, votes.argmax(axis=1).reshape(_MAP_CELLS, _MAP_CELLS))
 
 

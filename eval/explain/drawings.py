@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from neatmp._neat import Genome
-from neatmp.eval.explain.analysis import ChoiceMap, Episode, Explanation, Influence
+from neatmp.eval.explain.analysis import ChoiceMap, Episode, Influence, Question
 from neatmp.eval.explain.decisions import Array
 from neatmp.eval.recording import BINS
 from neatmp.eval.report.canvas import BLUE, ORANGE, ROW_IN, add_legend, colour, labels, name_rows, panels, width_in
@@ -119,15 +119,15 @@ def influences(found: Sequence[Influence]) -> Figure:
     return figure
 
 
-def choice_map(explanation: Explanation, found: ChoiceMap) -> Figure:
+def choice_map(question: Question, found: ChoiceMap) -> Figure:
     from matplotlib.colors import ListedColormap, to_rgb
 
-    names = labels(explanation.choice_names)
+    names = labels(question.choice_names)
     figure, (axes,) = panels(1, 1, 3, left_in=1.3, right_in=1.3, above_in=0.05, legend=names)
     pale = ListedColormap(0.7 + 0.3 * np.array([to_rgb(colour(index)) for index in range(len(names))]))
     extent = (0, found.edges_across[-1], 0, found.edges_up[-1])
     axes.imshow(pale(found.choices), origin="lower", extent=extent, aspect="auto", interpolation="none")
-    dots = explanation.decisions.spread(_MAX_DOTS)
+    dots = question.decisions.spread(_MAX_DOTS)
     xs, ys = found.across.values(dots), found.up.values(dots)
     handles = []
     for index in range(len(names)):
@@ -147,18 +147,17 @@ def shares_over_time(episode: Episode, choices: int) -> Array:
     return np.asarray(counts / np.maximum(counts.sum(axis=0), 1))
 
 
-def over_time(explanation: Explanation, episode: Episode) -> Figure:
+def over_time(question: Question, episode: Episode, is_meta: bool) -> Figure:
     """The choices' shares, the strongest inputs, and each path's rate."""
-    strongest = [each.feature for each in explanation.influences if each.feature][:2]
+    strongest = [each.feature for each in question.influences if each.feature][:2]
     legends = [
-        labels(names, 22)
-        for names in (explanation.choice_names, [f.name for f in strongest], episode.scenario.path_names)
+        labels(names, 22) for names in (question.choice_names, [f.name for f in strongest], episode.scenario.path_names)
     ]
     right_in = 0.5 + max(map(width_in, legends))
     height_in = max(0.9, 0.15 * max(map(len, legends)))
     figure, (top, middle, bottom) = panels(3, 1, height_in, right_in=right_in, above_in=0.05, below_in=0.36)
     end_s, course = episode.scenario.template.duration_ns / 1e9, episode.course
-    shares = shares_over_time(episode, len(explanation.choice_names))
+    shares = shares_over_time(episode, len(question.choice_names))
     colours = [colour(index) for index in range(len(shares))]
     steps = np.column_stack([shares, shares[:, -1]])
     areas = top.stackplot(np.linspace(0, end_s, BINS + 1), steps, colors=colours, step="post", linewidth=0)
@@ -167,7 +166,7 @@ def over_time(explanation: Explanation, episode: Episode) -> Figure:
         middle.plot(some.times_s, feature.values(some), color=ink, linewidth=0.8)[0]
         for feature, ink in zip(strongest, ("black", "#999933"), strict=False)
     ]
-    first = len(shares) if explanation.model.mode == "meta" else 0  # a path's colour is no member's
+    first = len(shares) if is_meta else 0  # a path's colour is no member's
     rates = [bottom.plot(course.times_s, row, color=colour(first + n))[0] for n, row in enumerate(course.pushed_mbps)]
     top.set(ylim=(0, 1), ylabel="share chosen")
     middle.set(ylabel="input")

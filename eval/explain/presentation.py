@@ -7,7 +7,7 @@ from pathlib import Path
 
 from neatmp import __version__
 from neatmp.eval.explain import drawings
-from neatmp.eval.explain.analysis import ENGINE, MEMORY, Episode, Explanation
+from neatmp.eval.explain.analysis import ENGINE, MEMORY, NO_COPY, Episode, Explanation, Question
 from neatmp.eval.report.page import Block, Chart, Page, Section, Table, Text, slug, write_page
 from neatmp.eval.report.verdict import counted, listed
 from neatmp.eval.text import figure, format_table, wrap
@@ -17,49 +17,62 @@ FIGURES = "explain"
 
 _NOTABLE_SHARE = 0.01
 _MAX_INPUTS_SHOWN = 8  # on the terminal
+_COPY = "copy-"  # starts the names of the figures on copies
+_CHANCE = (
+    "A chance to copy is a run in which no data waits, and a subflow with room lacks an unacknowledged packet. "
+    "The choice is the path that sends a copy, if any. The figures are blank where there was no chance."
+)
 
 
 def format_explanation(explanation: Explanation) -> str:
-    header, *inputs = _input_cells(explanation)
-    blocks = [
-        [line for sentence in _summary(explanation) for line in wrap(sentence, "  ")],
-        format_table(header[:3], [row[:3] for row in inputs[:_MAX_INPUTS_SHOWN]], "<>>"),
-    ]
+    blocks = [_wrapped(_summary(explanation)), _strongest_inputs(explanation.sending)]
+    if explanation.model.copies:
+        blocks.append(_wrapped(_copy_summary(explanation)))
+    if explanation.copying:
+        blocks.append(_strongest_inputs(explanation.copying))
     return "\n\n".join(map("\n".join, blocks))
 
 
 def write_explanation(explanation: Explanation, folder: Path, command: Sequence[str]) -> None:
-    over_time = [_episode(explanation, each, number) for number, each in enumerate(explanation.episodes, 1)]
+    model, sending, copying = explanation.model, explanation.sending, explanation.copying
+    states = len(sending.decisions) + (len(copying.decisions) if copying else 0)
     method = (
         f"neatmp {__version__}, engine {ENGINE}, seed {explanation.seed}. The translated program ran the scenarios, "
-        f"and the network was evaluated in floating point on {len(explanation.decisions):,} of the states in its "
-        "log. A decision is a run of the scheduler that pushed a packet, or that had data and room in a window."
+        f"and the network was evaluated in floating point on {states:,} of the states in its log. A decision is a run "
+        f"of the scheduler that had new data and room in a window{', or that pushed' if model.mode == 'meta' else ''}."
     )
     sections = [
         Section("The network", _network(explanation)),
-        Section("Which inputs matter", _inputs(explanation)),
-        Section("What is chosen where", _map(explanation)),
-        Section("The choice over time", over_time),
-        Section("Reproducing this", [Text(shlex.join(command), "code"), Text(method)]),
+        Section("Which inputs matter", _inputs(sending)),
+        Section("What is chosen where", _map(sending)),
+        Section("The choice over time", _over_time(sending, model.mode == "meta")),
     ]
-    write_page(Page(f"What {explanation.label} decides", _summary(explanation), sections), folder / PAGE, FIGURES)
+    if copying:
+        blocks = [*_inputs(copying, _COPY), *_map(copying, _COPY), *_over_time(copying, False, _COPY)]
+        sections.append(Section("Copies", [Text(_CHANCE), *blocks]))
+    sections.append(Section("Reproducing this", [Text(shlex.join(command), "code"), Text(method)]))
+    summary = _summary(explanation) + (_copy_summary(explanation) if model.copies else [])
+    write_page(Page(f"What {explanation.label} decides", summary, sections), folder / PAGE, FIGURES)
+
+
+def _wrapped(sentences: Sequence[str]) -> list[str]:
+    return [line for sentence in sentences for line in wrap(sentence, "  ")]
+
+
+def _strongest_inputs(question: Question) -> list[str]:
+    header, *inputs = _input_cells(question)
+    return format_table(header[:3], [row[:3] for row in inputs[:_MAX_INPUTS_SHOWN]], "<>>")
 
 
 def _summary(explanation: Explanation) -> list[str]:
-    genome, model, names = explanation.genome, explanation.model, explanation.choice_names
-    used = {int(choice) for episode in explanation.episodes for choice in episode.decisions.choices}
-    notable = [each.name for each in explanation.influences if each.share >= _NOTABLE_SHARE]
-    if len(used) == 1:
-        sentences = [f"The network never switches here: it always chooses {names[used.pop()]}."]
-    elif notable:
-        sentences = [f"The network's choice depends mostly on {listed(notable[:3])}."]
+    genome, model, question = explanation.genome, explanation.model, explanation.sending
+    if only := _only_choice(question):
+        sentences = [f"The network never switches here: it always chooses {only}."]
+    elif notable := _notable_inputs(question):
+        sentences = [f"The network's choice depends mostly on {notable}."]
     else:
         sentences = [f"No single input changes even {_NOTABLE_SHARE:.0%} of the network's choices."]
-    for episode in explanation.episodes:
-        shares = sorted(zip(explanation.shares(episode.decisions), names, strict=True), reverse=True)
-        chosen = ", ".join(f"{name} {_percent(share)}" for share, name in shares if share)
-        cut = f" (the first {episode.scenario.template.duration_ns / 1e9:g} s)" if episode.is_cut else ""
-        sentences.append(f"Its choices on {episode.scenario.name}{cut}: {chosen}.")
+    sentences += [f"Its choices on {_name(each)}: {_shares(question, each)}." for each in question.episodes]
     edges = drawings.edges_of(genome)
     hidden = counted(len(genome.neurons()) - len(genome.outputs), "hidden node")
     sentences.append(
@@ -67,6 +80,44 @@ def _summary(explanation: Explanation) -> list[str]:
         f"{counted(len(edges), 'link')}, {sum(edge.delayed for edge in edges) or 'none'} of them recurrent."
     )
     return sentences
+
+
+def _copy_summary(explanation: Explanation) -> list[str]:
+    if (question := explanation.copying) is None:
+        return ["It was not seen to have a chance to copy, which takes a run in which no new data waits."]
+    if _only_choice(question) == NO_COPY:
+        return ["It declines every chance to copy here."]
+    if not any(question.shares(episode.decisions)[-1] for episode in question.episodes):
+        sentences = ["It takes every chance to copy here."]
+    elif notable := _notable_inputs(question):
+        sentences = [f"Whether and where it copies depends mostly on {notable}."]
+    else:
+        sentences = [f"No single input changes even {_NOTABLE_SHARE:.0%} of its decisions on copies."]
+    return sentences + [
+        f"Its chances to copy on {_name(each)}: {_shares(question, each)}. "
+        f"Copies and reinjections are {_percent(each.repeated_share)} of its pushes."
+        for each in question.episodes
+    ]
+
+
+def _only_choice(question: Question) -> str | None:
+    used = {int(choice) for episode in question.episodes for choice in episode.decisions.choices}
+    return question.choice_names[used.pop()] if len(used) == 1 else None
+
+
+def _notable_inputs(question: Question) -> str | None:
+    notable = [each.name for each in question.influences if each.share >= _NOTABLE_SHARE]
+    return listed(notable[:3]) if notable else None
+
+
+def _name(episode: Episode) -> str:
+    cut = f" (the first {episode.scenario.template.duration_ns / 1e9:g} s)" if episode.is_cut else ""
+    return episode.scenario.name + cut
+
+
+def _shares(question: Question, episode: Episode) -> str:
+    shares = sorted(zip(question.shares(episode.decisions), question.choice_names, strict=True), reverse=True)
+    return ", ".join(f"{name} {_percent(share)}" for share, name in shares if share)
 
 
 def _percent(share: float) -> str:
@@ -82,6 +133,11 @@ def _network(explanation: Explanation) -> list[Block]:
         rule = "The member with the largest output schedules the packet, the first on a tie."
     elif model.slots:
         rule = "The largest output wins. Slots are the subflows, oldest first and backups last; a full one waits."
+    elif model.copies:
+        rule = (
+            "The network scores each subflow in turn, and the highest score wins: of equals, one with room; a full "
+            "subflow waits. While no new data waits, a subflow whose copy output is above 0 repeats others' packets."
+        )
     else:
         rule = "The network scores each subflow in turn, and the highest score wins; a full subflow waits."
     caption = (
@@ -93,45 +149,50 @@ def _network(explanation: Explanation) -> list[Block]:
     return [Chart("network", caption, partial(drawings.network, genome, model), data)]
 
 
-def _input_cells(explanation: Explanation) -> list[list[str]]:
+def _input_cells(question: Question) -> list[list[str]]:
     cells = [["input", "decisions changed", "range seen", "meaning"]]
-    for each in explanation.influences:
+    for each in question.influences:
         seen = f"always {figure(each.low)}" if each.low == each.high else f"{figure(each.low)} to {figure(each.high)}"
         details = [seen, each.feature.description] if each.feature else ["", "all that the recurrent links read"]
         cells.append([each.name, _percent(each.share), *details])
     return cells
 
 
-def _inputs(explanation: Explanation) -> list[Block]:
-    if not explanation.influences:
+def _inputs(question: Question, prefix: str = "") -> list[Block]:
+    if not question.influences:
         return [Text("The network has no inputs.")]
-    header, *cells = _input_cells(explanation)
+    header, *cells = _input_cells(question)
     data: list[list[object]] = [["input", "changed_share", "lowest", "highest"]]
-    data += [[each.name, each.share, each.low, each.high] for each in explanation.influences]
+    data += [[each.name, each.share, each.low, each.high] for each in question.influences]
     caption = (
         "Each input in turn takes its value from another recorded decision. "
         "An input that hardly varies in these scenarios may still matter in others."
     )
-    if any(each.name == MEMORY for each in explanation.influences):
+    if any(each.name == MEMORY for each in question.influences):
         caption += f" What an input does by way of recurrent links counts under {MEMORY}."
-    chart = Chart("inputs", caption, partial(drawings.influences, explanation.influences), data)
+    chart = Chart(f"{prefix}inputs", caption, partial(drawings.influences, question.influences), data)
     return [chart, Table("The inputs, strongest first.", header, cells, "<>><")]
 
 
-def _map(explanation: Explanation) -> list[Block]:
-    if (found := explanation.choice_map) is None:
+def _map(question: Question, prefix: str = "") -> list[Block]:
+    if (found := question.choice_map) is None:
         return [Text("A map takes two inputs. The next figures show the choice beside the input.")]
     caption = (
         "The background is the most common choice when the two strongest inputs take these values and all else is as "
         "recorded. The dots are recorded decisions; far from them, the network had no experience in these scenarios."
     )
-    return [Chart("choice-map", caption, partial(drawings.choice_map, explanation, found))]
+    return [Chart(f"{prefix}choice-map", caption, partial(drawings.choice_map, question, found))]
 
 
-def _episode(explanation: Explanation, episode: Episode, number: int) -> Block:
-    shares = drawings.shares_over_time(episode, len(explanation.choice_names))
-    data: list[list[object]] = [["time_s", *explanation.choice_names]]
-    data += [[round(time_s, 6), *column] for time_s, column in zip(episode.course.times_s, shares.T, strict=True)]
-    name = episode.scenario.name
-    caption = f"{name}: the share of each choice, the strongest inputs, and the rate at which each path is given data."
-    return Chart(f"time-{number}-{slug(name)}", caption, partial(drawings.over_time, explanation, episode), data)
+def _over_time(question: Question, is_meta: bool, prefix: str = "") -> list[Block]:
+    charts: list[Block] = []
+    for number, episode in enumerate(question.episodes, 1):
+        shares, name = drawings.shares_over_time(episode, len(question.choice_names)), episode.scenario.name
+        data: list[list[object]] = [["time_s", *question.choice_names]]
+        data += [[round(time_s, 6), *column] for time_s, column in zip(episode.course.times_s, shares.T, strict=True)]
+        caption = (
+            f"{name}: the share of each choice, the strongest inputs, and the rate at which each path is given data."
+        )
+        draw = partial(drawings.over_time, question, episode, is_meta)
+        charts.append(Chart(f"{prefix}time-{number}-{slug(name)}", caption, draw, data))
+    return charts

@@ -1,5 +1,6 @@
 """`neatmp explain`, on networks whose rule is known."""
 
+import json
 import random
 from dataclasses import replace
 from types import SimpleNamespace
@@ -8,7 +9,9 @@ import numpy as np
 import pytest
 from support.cli import TWO_PATHS, neatmp
 from support.evolution import evolve
+from support.runs import logged
 from support.scenario import make_scenario
+from support.translator import wire
 
 from neatmp._engines import run_job
 from neatmp._neat import Gene, Genome, Node, Role
@@ -18,6 +21,9 @@ from neatmp.eval.explain.decisions import Chooser
 from neatmp.translator import make_model, start_genome, translate
 
 IN_PROCESS = SimpleNamespace(run=lambda jobs, on_done=None: list(map(run_job, jobs)))
+OBJECTS = TWO_PATHS + '[workload]\ntype = "objects"\nsize = "30kB"\ninterval = "100ms"\n'
+COPYING = make_model("static", copies=True)
+SOONEST = [("bias", 0, 1), ("base_delay", 0, -1), ("queue_delay", 0, -2)]
 
 
 def explained(model, genome, *texts):
@@ -30,7 +36,7 @@ def test_a_threshold_on_one_input_is_found():
     genome = Genome(start_genome(model).nodes, [Gene(1, 4, 0.5), Gene(3, 5, 1.0)])  # round_robin if rtt_ratio > 0.5
     stream = 'duration = "2s"\n[workload]\ntype = "stream"\nrate = "2Mbit"\n'
     paths = "".join(f'[[path]]\nname = "{name}"\nrate = "20Mbit"\ndelay = "10ms"\n' for name in "ab")
-    found = explained(model, genome, stream + paths, stream + paths.replace("10ms", "80ms", 1))
+    found = explained(model, genome, stream + paths, stream + paths.replace("10ms", "80ms", 1)).sending
 
     strongest, other = found.influences
     assert (strongest.name, other.share) == ("rtt_ratio", 0)
@@ -56,7 +62,7 @@ def test_choosing_in_bulk_agrees_with_the_reference(mode, slots, tmp_path):
         genes = [Gene(gene.source, gene.target, chance.uniform(-0.5, 1)) for gene in start.genes]
         genome = Genome([*start.nodes, Node(hidden, Role.HIDDEN)], genes + loop)
         found = explained(model, genome)
-        if len(set((decisions := found.decisions).choices)) > 1:
+        if len(set((decisions := found.sending.decisions).choices)) > 1:
             break
     assert decisions.memory.any()
     assert len(set(decisions.choices)) > 1
@@ -67,8 +73,53 @@ def test_choosing_in_bulk_agrees_with_the_reference(mode, slots, tmp_path):
         assert "rtt of lte" in (tmp_path / "explain.html").read_text()
 
 
+@pytest.mark.parametrize("stride", [1, 7])
+@pytest.mark.parametrize("score", [SOONEST, []], ids=["by the meter", "all ties"])
+def test_recorded_decisions_are_what_the_program_did(score, stride, tmp_path):
+    """Runs that are not sampled count too, for the meter, the memory and what each path has carried."""
+    memory = [("window_full", "h1", 0.1), ("h1", "h1", 0.5, True), ("h1", 1, -1)]
+    genome = wire(COPYING, *score, *memory, ("bias", 1, 0.3), ("queue_delay", 1, -1))
+    text = OBJECTS.replace("0.5%", "3%")
+    _, log = logged(text, translate(genome, COPYING).partition("SCHEDULER learned;")[2], tmp_path)
+    paths, chooser = ["wifi", "lte"], Chooser(genome, COPYING, 2)
+    sends, copies, _ = chooser.record((json.dumps(state).encode() for state in log), paths, stride)
+
+    def pushed_to(has_data):
+        runs = [state for state in log[::stride] if bool(state["queues"]["Q"]) == has_data]
+        return [paths.index(a["path"]) for state in runs if not state["queues"]["RQ"] for a in state["actions"]]
+
+    assert not any(state["queues"]["RQ"] for state in log)
+    assert [choice for choice in copies.choices if choice < 2] == pushed_to(has_data=False)
+    assert len(set(copies.choices)) > 1
+    with_room = sends.inputs[..., COPYING.inputs.index("window_full") - 1][sends.paths == sends.choices[:, None]] == 0
+    assert sends.choices[with_room].tolist() == pushed_to(has_data=True)
+    assert np.array_equal(chooser.choose(sends.inputs, sends.memory, sends.options), sends.choices)
+    assert np.array_equal(chooser.choose_copier(copies.inputs, copies.memory, copies.options), copies.choices)
+
+
+def test_what_copies_depend_on_is_told_apart(tmp_path):
+    genome = wire(COPYING, ("bias", 0, 1), ("base_delay", 0, -1), ("bias", 1, 0.3), ("queue_delay", 1, -1))
+    found = explained(COPYING, genome, OBJECTS, TWO_PATHS)
+    assert len(found.copying.episodes) == 1  # a download never runs out of data
+    assert {each.name.split()[0] for each in found.copying.influences if each.share} == {"queue_delay"}
+    assert "queue_delay" not in {each.name.split()[0] for each in found.sending.influences if each.share}
+    assert "Whether and where it copies depends mostly on queue_delay of lte" in format_explanation(found)
+    write_explanation(found, tmp_path, ["neatmp"])
+    names = {file.name for file in (tmp_path / "explain").glob("copy-*.pdf")}
+    assert names == {"copy-inputs.pdf", "copy-choice-map.pdf", "copy-time-1-test.pdf"}
+
+
+@pytest.mark.parametrize(
+    ("weight", "text", "verdict"),
+    [(1, OBJECTS, "takes every chance"), (-1, OBJECTS, "declines every chance"), (1, TWO_PATHS, "not seen to have")],
+    ids=["always", "never", "no chance"],
+)
+def test_a_constant_copy_output_is_called_so(weight, text, verdict):
+    assert verdict in format_explanation(explained(COPYING, wire(COPYING, *SOONEST, ("bias", 1, weight)), text))
+
+
 def test_a_run_is_explained_on_its_own_scenarios_from_any_folder(tmp_path):
-    evolve(tmp_path, floor=0)
+    evolve(tmp_path, floor=0, scenarios="n*.toml")
     finished = neatmp("explain", ".", cwd=tmp_path / "run")
     assert "Its choices on net.toml:" in finished.stdout
     names = {file.name for file in (tmp_path / "run/explain").glob("*.pdf")}

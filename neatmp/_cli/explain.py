@@ -15,7 +15,7 @@ from neatmp._cli.progress import warn
 from neatmp._engines import open_runner
 from neatmp._errors import InputError
 from neatmp._evolution.folder import CHECKPOINTS, MAX_CHECKPOINT_BYTES
-from neatmp._evolution.settings import Settings, load_settings
+from neatmp._evolution.settings import Settings, expand_patterns, load_settings
 from neatmp._evolution.state import Damaged, parse_state
 from neatmp._files import locate, read_text, shipped
 from neatmp._genome import load_genome
@@ -101,8 +101,10 @@ def _own_scenarios(genome: Path) -> list[Scenario]:
     else:
         warn(f"the genome's own scenarios are not known, so this is {DEFAULT_SCENARIO}; choose one with --scenario")
         return load_scenarios(DEFAULT_SCENARIO)
+    base = settings.base("scenarios")
     try:
-        return [each for spec in settings.config.scenarios for each in load_scenarios(spec, settings.base("scenarios"))]
+        specs = expand_patterns(settings.config.scenarios, base)
+        return [each for spec in specs for each in load_scenarios(spec, base)]
     except InputError as error:
         raise InputError(
             f"the run's scenarios cannot be loaded: {error.cause}", "give --scenario", error.file

@@ -97,9 +97,11 @@ def _model_of_start(
     if own is None:
         with suppress(InputError):  # it has none of the original's layouts
             own = load_model(start, path, pool=pool)
-    if own and not config.inputs and config.mode in (None, own.mode) and config.copies <= own.copies:
+    if own and not config.inputs and config.mode in (None, own.mode):
+        if config.copies and not own.copies:
+            raise InputError("the start genome has no copy output", "leave out --copies or --start", path)
         model = replace(own, extended=own.extended or config.extended)
-    elif own and config.mode is None and own.mode == "static":
+    elif own and own.mode == "static" and config.mode != "meta":
         inherited = config.model_copy(update={"mode": "static", "copies": config.copies or own.copies})
         model = _new_model(replace(settings, config=inherited), cases, pool)
     else:

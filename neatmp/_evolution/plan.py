@@ -1,6 +1,5 @@
 """A run's settings with every file read and checked, so that bad input is refused before any work starts."""
 
-import glob
 import hashlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ from neatmp._errors import InputError
 from neatmp._evolution.blueprint import Blueprint, make_blueprint
 from neatmp._evolution.fitness import Goal
 from neatmp._evolution.seeds import EFFORTS, Schedule
-from neatmp._evolution.settings import MAX_POPULATION, Config, Settings, load_settings
+from neatmp._evolution.settings import MAX_POPULATION, Config, Settings, expand_patterns, load_settings
 from neatmp._evolution.state import State
 from neatmp._files import locate, shipped
 from neatmp._genome import ignored_params, load_params
@@ -139,23 +138,13 @@ def check_config(spec: str | Path) -> list[str]:
 
 def _cases(settings: Settings, key: str, specs: Sequence[str]) -> list[Case]:
     with settings.blaming(key):
-        specs = [match for spec in specs for match in _matches(spec, settings.base(key))]
+        specs = expand_patterns(specs, settings.base(key))
         if repeated := next((spec for spec in specs if specs.count(spec) > 1), None):
             raise InputError(f"the scenario '{repeated}' is named twice", "name it once")
         scenarios = [scenario for spec in specs for scenario in load_scenarios(spec, settings.base(key))]
     with settings.blaming("objective"):
         objectives = objectives_for(scenarios, settings.config.objective, settings.base("objective"))
     return list(map(Case, scenarios, objectives))
-
-
-def _matches(spec: str, base: Path) -> list[str]:
-    """A config has no shell to expand `train/*.toml`."""
-    if "*" not in spec or (base / spec).exists():
-        return [spec]
-    matches = sorted(glob.glob("*".join(map(glob.escape, spec.split("*"))), root_dir=base))  # noqa: PTH207
-    if not matches:
-        raise InputError(f"no file matches '{spec}'", f"name files in {base.resolve()}")
-    return matches
 
 
 def _params(settings: Settings, warn: Callable[[str], None]) -> Params:

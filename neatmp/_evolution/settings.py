@@ -1,7 +1,9 @@
 """What the user asked for. Flags override the config, and both override their like in a run that is resumed."""
 
+import glob
+import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,7 +12,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from neatmp._errors import InputError
-from neatmp._files import locate, read_text
+from neatmp._files import expand_home, locate, read_text
 from neatmp._toml import MAX_TOML_BYTES, Document, Table, parse_toml
 from neatmp.eval import DEFAULT_FLOOR
 
@@ -126,6 +128,20 @@ def load_settings(config: str | None, flags: Mapping[str, Any]) -> Settings:
 
 def flag_name(key: str) -> str:
     return f"--{key.replace('_', '-')}"
+
+
+def expand_patterns(specs: Iterable[str], base: Path) -> list[str]:
+    """A config has no shell to expand `train/*.toml`."""
+    return [match for spec in specs for match in _matches(spec, base)]
+
+
+def _matches(spec: str, base: Path) -> list[str]:
+    if "*" not in spec or os.path.exists(base / expand_home(spec)):  # noqa: PTH110 (Path raises on a long name)
+        return [spec]
+    pattern = "*".join(map(glob.escape, str(expand_home(spec)).split("*")))
+    if not (matches := sorted(glob.glob(pattern, root_dir=base))):  # noqa: PTH207
+        raise InputError(f"no file matches '{spec}'", f"name files in {base.resolve()}")
+    return matches
 
 
 def _config_choices(spec: str) -> dict[str, Choice]:

@@ -17,17 +17,17 @@ from neatmp._scenario import load_scenarios
 from neatmp.translator import DoesNotFit, Model, make_model, translate
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from support.translator import agreement, models, random_genome, random_state
+from support.translator import agreement, models, random_genome, random_states
 
 States = list[dict[str, Any]]
 
 
 def record(scenario: str, scheduler: str, seed: int) -> States:
-    """The logged runs that pushed a packet."""
+    """Every logged run that had a subflow, since the meter needs them all."""
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder) / "log.jsonl"
         run_job(Job("fast", load_scenarios(scenario)[0], load_scheduler(scheduler), seed, log=log))
-        return [state for state in map(json.loads, log.read_text().splitlines()) if state["actions"]]
+        return [state for state in map(json.loads, log.read_text().splitlines()) if state["subflows"]]
 
 
 def print_agreement(options: argparse.Namespace) -> None:
@@ -35,7 +35,7 @@ def print_agreement(options: argparse.Namespace) -> None:
     recordings = [
         record(name, scheduler, options.seed) for name in options.scenarios for scheduler in options.schedulers
     ]
-    sources = {"recorded": recordings, "random": [[random_state(rng) for _ in range(10 * options.decisions)]]}
+    sources = {"recorded": recordings, "random": [random_states(rng, 10 * options.states)]}
     print(f"{'model':<28} {'states':<9} {'decisions':>9} {'near-ties':>9} {'same':>9} {'wrapped':>7} {'no fit':>6}")
     for name, model in models().items():
         for kind, series in sources.items():
@@ -43,9 +43,9 @@ def print_agreement(options: argparse.Namespace) -> None:
             for number in range(options.genomes):
                 genome = random_genome(model, rng, hidden=rng.randrange(7), recurrent=rng.randrange(3))
                 states = series[number % len(series)]
-                first = rng.randrange(max(1, len(states) - options.decisions))
+                first = rng.randrange(max(1, len(states) - options.states))
                 try:
-                    counts += agreement(genome, model, states[first : first + options.decisions])
+                    counts += agreement(genome, model, states[first : first + options.states])
                 except DoesNotFit:
                     counts["no fit"] += 1
             clear = counts["same"] + counts["different"]
@@ -65,8 +65,9 @@ def print_cost(options: argparse.Namespace) -> None:
         "meta_triple": replace(meta2, pool=(*meta2.pool, learned)),
         "static, 2 slots": static,
         "static, any paths": make_model("static"),
+        "static, copies": make_model("static", copies=True),
     }
-    print(f"\n{'model':<18} {'hidden':>6} {'recurrent':>9} {'CPU ms':>7} {'portable':>8}")
+    print(f"\n{'model':<18} {'hidden':>6} {'recurrent':>9} {'CPU ms':>7} {'fit':>5}")
     for name, model in cases.items():
         for hidden, recurrent in ((0, 0), (4, 1), (10, 3)):
             genomes = [random_genome(model, rng, hidden, recurrent) for _ in range(options.genomes)]
@@ -76,17 +77,17 @@ def print_cost(options: argparse.Namespace) -> None:
                     translate(genome, model)
                 except DoesNotFit:
                     continue
-                fitted += model.is_portable
+                fitted += 1
             each_ms = 1000 * (time.process_time() - start_s) / len(genomes)
-            print(f"{name:<18} {hidden:>6} {recurrent:>9} {each_ms:>7.2f} {fitted / len(genomes):>8.0%}")
+            print(f"{name:<18} {hidden:>6} {recurrent:>9} {each_ms:>7.2f} {fitted / len(genomes):>5.0%}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--genomes", type=int, default=60, help="per row")
-    parser.add_argument("--decisions", type=int, default=150, help="consecutive states per genome")
+    parser.add_argument("--genomes", type=int, default=40, help="per row")
+    parser.add_argument("--states", type=int, default=300, help="consecutive states per genome")
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--scenarios", nargs="+", default=["ddumbbell_1", "ddumbbell_3", "simple_2_flow_deep"])
+    parser.add_argument("--scenarios", nargs="+", default=["ddumbbell_1", "ddumbbell_3", "simple_2_flow_deep", "walk"])
     parser.add_argument("--schedulers", nargs="+", default=["min_rtt", "min_rtt_50"])
     options = parser.parse_args()
     print_agreement(options)

@@ -9,15 +9,18 @@ from neatmp._neat import Gene, Genome, Node, Role
 from neatmp._progmp import Machine, Packet, Subflow
 from neatmp._program import Program
 from neatmp.translator import Model, make_model, original_model, start_genome, translate
-from neatmp.translator.reference import Evaluator
+from neatmp.translator.meter import CLOCK_MS
+from neatmp.translator.reference import Evaluator, with_room
+from neatmp.translator.sensor import MAX_PACKETS
 
+WORD = 2**32 - 1
 NEAR_TIE = 0.002  # a lead below this share of the winning output
 
 
 def subflow(number: int, rtt_ms: float = 20, cwnd: int = 10, in_flight: int = 0, **others: int) -> Subflow:
     rtt = int(rtt_ms * 8000)
     usual = {"ID": number, "RTT": rtt, "RTT_MIN": rtt, "RTT_VAR": 200_000, "CWND": cwnd, "SKBS_IN_FLIGHT": in_flight}
-    return Subflow(**usual | others)
+    return Subflow(**usual | {"PACKETS_IN_FLIGHT": in_flight} | others)
 
 
 def connect(source: str, *subflows: Subflow, queued: int = 200) -> Machine:
@@ -82,6 +85,7 @@ def random_state(rng: random.Random) -> dict[str, Any]:
     subflows = []
     for number in sorted(rng.sample(range(1, 5), rng.choice((1, 2, 2, 3, 4))), reverse=True):
         least, cwnd = int(8000 * 2 ** rng.uniform(1, 9)), int(2 ** rng.uniform(1, 8))
+        in_flight = rng.choice((0, cwnd, rng.randrange(cwnd), rng.randrange(cwnd)))
         subflows.append(
             {
                 "ID": number,
@@ -90,18 +94,47 @@ def random_state(rng: random.Random) -> dict[str, Any]:
                 "RTT_MDEV": int(least * rng.random() / 2),
                 "RTT_VAR": rng.choice((200_000, 200_000, rng.randrange(200_000, 900_000))),
                 "CWND": cwnd,
-                "SKBS_IN_FLIGHT": rng.choice((0, cwnd, rng.randrange(cwnd), rng.randrange(cwnd))),
+                "SKBS_IN_FLIGHT": in_flight,
+                "PACKETS_IN_FLIGHT": rng.choice((in_flight, in_flight, rng.randint(0, in_flight))),
                 "QUEUED": rng.choice((0, 0, 0, 1)),
                 "LOST_SKBS": rng.choice((0, 0, 0, 1, 5)),
                 "IS_BACKUP": int(rng.random() < 0.3),
             }
         )
     return {
+        "time_ms": 0,
         "subflows": subflows,
         "queues": {"Q": rng.choice((1, 2, 5, 40)), "QU": rng.randrange(40), "RQ": 0},
         "registers": [rng.choice((0, 1, 3, 8, 9, 700, 50_000)) for _ in range(6)],
         "send_window": rng.randrange(200_000),
         "tag": rng.choice((0, 1, 2, 31)),
+    }
+
+
+def random_states(rng: random.Random, count: int) -> list[dict[str, Any]]:
+    """Time passes between them, beyond where the meter's clock turns over. In some, no new data waits."""
+    states, time_ms = [], CLOCK_MS - 10.0 * count
+    for _ in range(count):
+        time_ms += rng.expovariate(1 / rng.choice((1, 10, 100)))
+        state = random_state(rng) | {"time_ms": time_ms}
+        state["queues"]["Q"] *= rng.random() < 0.8
+        states.append(state)
+    return states
+
+
+def extreme_state(rng: random.Random) -> dict[str, Any]:
+    state = random_state(rng)
+    for properties in state["subflows"]:
+        for name in ("RTT", "RTT_MIN", "RTT_MDEV", "RTT_VAR"):
+            properties[name] = rng.choice((0, 1, WORD, WORD))
+        for name in ("SKBS_IN_FLIGHT", "PACKETS_IN_FLIGHT", "QUEUED", "LOST_SKBS"):
+            properties[name] = rng.choice((0, 0, MAX_PACKETS))
+        properties["CWND"] = rng.choice((1, MAX_PACKETS))
+    state["queues"]["Q"] = rng.choice((0, 1, 1, 40))
+    return state | {
+        "time_ms": rng.choice((0, CLOCK_MS - 1, CLOCK_MS, WORD, WORD + 1, 2**63, rng.randrange(2**40))),
+        "registers": [rng.choice((0, WORD)) for _ in range(6)],
+        "send_window": rng.choice((0, WORD)),
     }
 
 
@@ -125,6 +158,7 @@ class Replay:
         machine.subflows = [self._subflows[properties["ID"]] for properties in state["subflows"]]
         machine.q = [Packet(user=state.get("tag", 0)), *self._PACKETS][: state["queues"]["Q"]]
         machine.qu = list(self._PACKETS[: state["queues"]["QU"]])
+        machine.now_ms = int(state["time_ms"])
         machine.send_window = state.get("send_window", 0)
         machine.registers = [
             state["registers"][index] if index in self._shared else value
@@ -134,22 +168,28 @@ class Replay:
 
 
 def agreement(genome: Genome, model: Model, states: Iterable[dict[str, Any]]) -> Counter[str]:
-    """Counts decisions that are the `same`, `different` or a `near_tie`, and runs that `wrapped`.
+    """Counts decisions that are the `same`, `different` or a `near_tie`, and runs that `wrapped` or `copied`.
 
-    A meta model's pool must be announcers. States in which every window is full hold no decision, and are passed over.
+    A meta model's pool must be announcers. Only the meter sees the states that hold no decision. No subflow has carried
+    any packet in QU, so each can copy.
     """
     replay = Replay(translate(genome, model), model.prepared_pool().application_registers)
     network, counts = Evaluator(genome, model), Counter[str]()
     for state in states:
-        has_room = {s["ID"] for s in state["subflows"] if s["CWND"] > s["SKBS_IN_FLIGHT"] + s["QUEUED"]}
-        if not has_room or not state["queues"]["Q"]:
+        has_room, queues = with_room(model, state), state["queues"]
+        if not has_room or not (queues["Q"] or (model.copies and queues["QU"])):
+            if model.is_metered:
+                network.observe(state)
+                counts["wrapped"] += replay.enter(state).run().wrapped_line is not None
             continue
         decision, run = network.decide(state), replay.enter(state).run()
         if model.mode == "meta":
             same = run.prints == [str(decision.choice)]
         else:
-            same = {action.subflow for action in run.actions} == {decision.choice} & has_room
-        counts["near_tie" if decision.margin < NEAR_TIE else "same" if same else "different"] += 1
+            willing = [decision.choice] if queues["Q"] else decision.copiers
+            same = [action.subflow for action in run.actions] == [key for key in willing if key in has_room][:1]
+        counts["copied"] += bool(run.actions) and not queues["Q"]
+        counts["near_tie" if queues["Q"] and decision.margin < NEAR_TIE else "same" if same else "different"] += 1
         counts["wrapped"] += run.wrapped_line is not None
         if run.actions:
             network.advance()
@@ -157,9 +197,10 @@ def agreement(genome: Genome, model: Model, states: Iterable[dict[str, Any]]) ->
 
 
 def models() -> dict[str, Model]:
-    """The original's layouts, and evolved models with ordinary and extended inputs."""
+    """The original's layouts, and evolved models with ordinary, extended and metered inputs."""
     pool = [announcer(index) for index in range(3)]
     wide = ["queueing", "rtt_dev", "rate_relative", "is_backup", "send_window", "tag", "r1", "r2_large"]
+    delays = ["base_delay", "queue_delay", "window_delay", "silence"]
     return {
         **{layout: original_model(layout) for layout in ("single", "double", "triple")},
         "meta": original_model("meta", pool),
@@ -169,4 +210,8 @@ def models() -> dict[str, Model]:
         "static, any paths": make_model("static", objective="latency"),
         "static, extended": make_model("static", wide, slots=3),
         "static, any paths, extended": make_model("static", wide),
+        "meta, metered": make_model("meta", ["fastest_queue_delay", "slowest_silence", "primary_window_delay"], pool),
+        "static, 2 slots, metered": make_model("static", delays, slots=2),
+        "static, any paths, metered": make_model("static", delays),
+        "static, copies": make_model("static", copies=True),
     }

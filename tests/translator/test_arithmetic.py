@@ -6,34 +6,35 @@ from collections import Counter
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.translator import Replay, agreement, connect, models, random_genome, random_state, subflow, wire
+from support.translator import (
+    WORD,
+    Replay,
+    agreement,
+    connect,
+    extreme_state,
+    models,
+    random_genome,
+    random_state,
+    random_states,
+    subflow,
+    wire,
+)
 
 from neatmp._neat import Network
 from neatmp._progmp import check
 from neatmp.translator import INPUTS, DoesNotFit, make_model, translate
 from neatmp.translator.arithmetic import MAX_EXCESS, Integer, excess, times
 from neatmp.translator.reference import Evaluator
-from neatmp.translator.sensor import MAX_PACKETS
 
 MODELS = models()
-WORD = 2**32 - 1
-
-
-def extreme_state(rng):
-    state = random_state(rng)
-    for properties in state["subflows"]:
-        for name in ("RTT", "RTT_MIN", "RTT_MDEV", "RTT_VAR"):
-            properties[name] = rng.choice((0, 1, WORD, WORD))
-        for name in ("SKBS_IN_FLIGHT", "QUEUED", "LOST_SKBS"):
-            properties[name] = rng.choice((0, 0, MAX_PACKETS))
-        properties["CWND"] = rng.choice((1, MAX_PACKETS))
-    return state | {"registers": [rng.choice((0, WORD)) for _ in range(6)], "send_window": rng.choice((0, WORD))}
 
 
 def probe(item):
-    """A program that prints the input, for the newest subflow."""
-    group = f"VAR {item.group.name} = {item.group.expression};" if item.group else ""
-    return f'SCHEDULER probe; {group} VAR s = SUBFLOWS.GET(0); PRINT("%u", {item.expression.text});'
+    """A program that prints the input, for the newest subflow. The caller sets what the meter would have stored."""
+    variables = [*([(item.group.name, item.group.expression)] if item.group else []), *item.shared]
+    meter = "VAR meter_ms = CURRENT_TIME_MS % 1000000;" * item.metered
+    declared = "".join(f"VAR {name} = {value};" for name, value in variables)
+    return f'SCHEDULER probe; {meter} {declared} VAR s = SUBFLOWS.GET(0); PRINT("%u", {item.expression.text});'
 
 
 @pytest.mark.parametrize("name", INPUTS)
@@ -42,10 +43,17 @@ def test_an_input_matches_its_formula_and_stays_in_range(name):
     check(probe(item), portable=not item.extended)
     replay = Replay(probe(item), [item.register] if item.register else [])
     for _ in range(40):
-        state = random_state(rng)
-        [printed] = replay.enter(state).run().prints
-        assert int(printed) / item.scale == pytest.approx(item.measure(state["subflows"][0], state), abs=2e-3)
-        run = replay.enter(extreme_state(rng)).run()
+        state = random_state(rng) | {"time_ms": 5000}
+        machine = replay.enter(state)
+        for logged, mock in zip(state["subflows"], machine.subflows, strict=True):
+            logged |= {"pace_us": rng.choice((12, 1500, 100_000)), "silent_ms": int(2 ** rng.uniform(0, 12))}
+            mock["USER7"], mock["USER6"] = logged["pace_us"], 5000 - logged["silent_ms"]
+        [printed] = machine.run().prints
+        assert int(printed) / item.scale == pytest.approx(float(item.measure(state["subflows"][0], state)), abs=2e-3)
+        machine = replay.enter(extreme_state(rng))
+        for mock in machine.subflows:
+            mock["USER7"], mock["USER6"] = rng.choice((0, 100_000, WORD)), rng.choice((0, 999_999, WORD))
+        run = machine.run()
         assert run.wrapped_line is None
         assert 0 <= int(run.prints[0]) <= item.expression.high
 
@@ -73,13 +81,14 @@ def test_an_expression_that_could_wrap_cannot_be_built(build):
 @pytest.mark.parametrize("name", MODELS)
 def test_same_choice_as_floating_point(name):
     model, rng, counts = MODELS[name], random.Random(2), Counter()
-    states = [random_state(rng) for _ in range(60)]
+    states = random_states(rng, 75)
     for number in range(24):
         genome = random_genome(model, rng, hidden=number % 6, recurrent=number % 2)
         counts += agreement(genome, model, states)
     assert counts["same"] > 1000
     assert counts["different"] <= 0.01 * counts["same"]
     assert not counts["wrapped"]
+    assert bool(counts["copied"]) == model.copies
 
 
 @pytest.mark.parametrize("name", MODELS)

@@ -4,6 +4,7 @@ import json
 import random
 from dataclasses import replace
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -18,6 +19,7 @@ from neatmp._neat import Gene, Genome, Node, Role
 from neatmp._program import Program
 from neatmp.eval.explain import explain, format_explanation, write_explanation
 from neatmp.eval.explain.decisions import Chooser
+from neatmp.eval.report.page import Chart
 from neatmp.translator import make_model, start_genome, translate
 
 IN_PROCESS = SimpleNamespace(run=lambda jobs, on_done=None: list(map(run_job, jobs)))
@@ -104,9 +106,13 @@ def test_what_copies_depend_on_is_told_apart(tmp_path):
     assert {each.name.split()[0] for each in found.copying.influences if each.share} == {"queue_delay"}
     assert "queue_delay" not in {each.name.split()[0] for each in found.sending.influences if each.share}
     assert "Whether and where it copies depends mostly on queue_delay of lte" in format_explanation(found)
-    write_explanation(found, tmp_path, ["neatmp"])
-    names = {file.name for file in (tmp_path / "explain").glob("copy-*.pdf")}
-    assert names == {"copy-inputs.pdf", "copy-choice-map.pdf", "copy-time-1-test.pdf"}
+    with patch("neatmp.eval.explain.presentation.write_page") as write_page:  # which takes seconds
+        write_explanation(found, tmp_path, ["neatmp"])
+    [section] = (each for each in write_page.call_args.args[0].sections if each.title == "Copies")
+    charts = {block.name: block for block in section.blocks if isinstance(block, Chart)}
+    assert list(charts) == ["copy-inputs", "copy-choice-map", "copy-time-1-test"]
+    assert charts["copy-time-1-test"].data[0] == ["time_s", "wifi", "lte", "no copy"]
+    assert charts["copy-choice-map"].draw().axes[0].get_xlabel() == "queue_delay of lte"
 
 
 @pytest.mark.parametrize(

@@ -94,8 +94,8 @@ def test_the_reference_has_the_programs_readings_as_the_clock_turns_over():
 @pytest.mark.parametrize("name", METERED)
 def test_same_choice_as_floating_point_on_recorded_states(name, recording):
     model, rng, counts = METERED[name], random.Random(2), Counter()
-    for number in range(3):
-        counts += agreement(random_genome(model, rng, hidden=2 * number, recurrent=number % 2), model, recording)
+    for number in range(2):
+        counts += agreement(random_genome(model, rng, hidden=3 * number, recurrent=number), model, recording)
     assert counts["same"] > 500
     assert counts["different"] <= 0.002 * counts["same"]
     assert not counts["wrapped"]

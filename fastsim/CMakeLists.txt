@@ -7,6 +7,6 @@ target_link_libraries(fastsim PUBLIC progmp)
 target_compile_options(fastsim PRIVATE -fno-tree-slp-vectorize)
 set_target_properties(fastsim PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
-nanobind_add_module(_fast NOMINSIZE python/module.cc ${PROJECT_SOURCE_DIR}/mptcp/python/convert.cc)
-target_link_libraries(_fast PRIVATE fastsim)
+nanobind_add_module(_fast NOMINSIZE python/module.cc)
+target_link_libraries(_fast PRIVATE mptcp_python fastsim)
 install(TARGETS _fast DESTINATION neatmp)

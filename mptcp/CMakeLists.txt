@@ -2,7 +2,6 @@ file(GLOB MPTCP_SOURCES CONFIGURE_DEPENDS *.cc congestion/*.cc)
 add_library(mptcp STATIC ${MPTCP_SOURCES})
 target_link_libraries(mptcp PUBLIC progmp)
 
-# An engine's Python module links this, and calls mptcp::define_simulate.
+# An engine's Python module links this beside its build of the connection layer, and calls mptcp::define_simulate.
 add_library(mptcp_python INTERFACE)
 target_sources(mptcp_python INTERFACE ${CMAKE_CURRENT_SOURCE_DIR}/python/convert.cc)
-target_link_libraries(mptcp_python INTERFACE mptcp)

@@ -10,7 +10,7 @@ endif()
 
 nanobind_add_module(_ns3 NOMINSIZE module.cc sender.cc simulation.cc)
 target_include_directories(_ns3 SYSTEM PRIVATE ${NS3_ROOT}/include)
-target_link_libraries(_ns3 PRIVATE mptcp_python)
+target_link_libraries(_ns3 PRIVATE mptcp_python mptcp)
 foreach(library internet network core)
   target_link_libraries(_ns3 PRIVATE ${NS3_ROOT}/lib64/libns3.44-${library}.so)
 endforeach()

@@ -18,6 +18,7 @@ Spans = tuple[tuple[int, int], ...]  # ascending and apart; each from its start 
 
 _NS_PER_MS = 1_000_000
 _SPANS_PER_LINE = 5
+_NAMES_PER_WARNING = 4
 _SEEDS_LINE = re.compile(r"training seeds:([-\d, \t]+)")
 _TRACE_LINE = re.compile(r"training trace ([0-9a-f]{12}), ms:([-\d, \t]+)")
 _SPAN = re.compile(r"(\d{1,20})(?:-(\d{1,20}))?")
@@ -70,6 +71,7 @@ class Training:
                 f"{label} was trained on {seen} of these {len(seeds)} seeds, and the overlap may flatter it; "
                 "choose another --seed"
             )
+        names_by_overlap: defaultdict[tuple[int, int], list[str]] = defaultdict(list)
         for scenario in scenarios if self.stretches_ms else ():
             played_ms = Training.of([scenario], seeds).stretches_ms
             seen_ms, total_ms = max(
@@ -80,11 +82,20 @@ class Training:
                 default=(0, 0),
             )
             if seen_ms:
-                warnings.append(
-                    f"{label} was trained on {seen_ms / 1000:g} s of the {total_ms / 1000:g} s of trace that "
-                    f"{scenario.name} plays, and the overlap may flatter it; test on another recording or trace_start"
-                )
-        return list(dict.fromkeys(warnings))
+                names_by_overlap[seen_ms, total_ms].append(scenario.name)
+        for (seen_ms, total_ms), names in names_by_overlap.items():
+            warnings.append(
+                f"{label} was trained on {seen_ms / 1000:g} s of the {total_ms / 1000:g} s of trace that "
+                f"{_each_of(names)} plays, and the overlap may flatter it; test on another recording or trace_start"
+            )
+        return warnings
+
+
+def _each_of(names: Iterable[str]) -> str:
+    *others, last = distinct = list(dict.fromkeys(names))
+    if len(distinct) > _NAMES_PER_WARNING:
+        others, last = distinct[: _NAMES_PER_WARNING - 1], f"{len(distinct) - _NAMES_PER_WARNING + 1} more scenarios"
+    return f"each of {', '.join(others)} and {last}" if others else last
 
 
 def _played_ms(trace: Trace, start_ns: int, duration_ns: int) -> list[tuple[int, int]]:

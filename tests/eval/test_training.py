@@ -1,5 +1,7 @@
 """Overlap between a test and what a program was trained on."""
 
+from dataclasses import replace
+
 import pytest
 from support.scenario import make_scenario
 
@@ -41,3 +43,15 @@ def test_stretches_of_a_trace_under_any_file_name(playing):
     assert "4 s of the 10 s" in warning
     assert "3 s of the 10 s" in training.overlaps("winner", [playing(93)], [1])[0]
     assert training.overlaps("winner", [playing(10), playing(0, "other.csv", first_mbps=2)], [1]) == []
+
+
+@pytest.mark.parametrize(
+    ("names", "subject"),
+    [("aa", "a"), ("abcd", "each of a, b, c and d"), ("abcde", "each of a, b, c and 2 more scenarios")],
+)
+def test_scenarios_with_the_same_overlap_share_a_warning(playing, names, subject):
+    scenarios = [replace(playing(6), name=name) for name in names]
+    scenarios.insert(1, replace(playing(8), name="later"))
+    same, other = Training.of([playing(0)], [1000]).overlaps("winner", scenarios, [1])
+    assert f"4 s of the 10 s of trace that {subject} plays," in same
+    assert "2 s of the 10 s of trace that later plays," in other

@@ -19,6 +19,7 @@ struct route {
   struct sock *sender, *receiver; /* TCP's */
 
   bool is_udp;
+  u32 handshake_retransmissions; /* of a SYN whose answer takes over a second */
   u64 bytes_sent, bytes_arrived, packets_arrived, delay_sum_ns;
   u64 rtt_sum_us8, rtt_samples;
 };
@@ -103,6 +104,7 @@ static int enqueue_data(struct sk_buff* skb, struct Qdisc* qdisc, struct sk_buff
   if (skb->protocol != htons(ETH_P_IP)) return qdisc_drop(skb, qdisc, to_free);
   if (skb_is_gso(skb)) testbed_fail("a link was given several packets as one", -EMSGSIZE);
   remember(&route->sender, established_tcp_socket(skb));
+  if (route->sender && !route->bytes_sent) route->handshake_retransmissions = tcp_sk(route->sender)->total_retrans;
   route->is_udp = !is_tcp(skb);
   route->bytes_sent += payload_bytes(skb);
   begin_journey(skb, qdisc, now);
@@ -177,7 +179,7 @@ void routes_report(struct spool* report) {
 
     spool_printf(report, "%s{\"bytes_sent\":%llu,\"bytes_delivered\":%llu,\"retransmissions\":%u,", i ? "," : "",
                  route->bytes_sent, route->is_udp ? route->bytes_arrived : delivered,
-                 route->sender ? tcp_sk(route->sender)->total_retrans : 0);
+                 route->sender ? tcp_sk(route->sender)->total_retrans - route->handshake_retransmissions : 0);
     spool_printf(report, "\"packets_arrived\":%llu,\"delay_sum_ns\":%llu,\"rtt_sum_us8\":%llu,\"rtt_samples\":%llu}",
                  route->packets_arrived, route->delay_sum_ns, route->rtt_sum_us8, route->rtt_samples);
   }

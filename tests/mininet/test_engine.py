@@ -188,6 +188,29 @@ def test_a_tcp_cross_flow_shares_the_link_while_it_runs():
     assert cross["retransmissions"] > 0
 
 
+def test_a_repeated_syn_is_no_retransmission():
+    text = 'duration = "12s"\n' + path("a", "1Mbit", "1.499s") + path("b", "1Mbit", "1s") + '[[cross]]\nlinks = ["b"]\n'
+    counters = run(text.replace("delay", "queue = 1000\ndelay"))
+    flows = counters["paths"] + counters["cross"]
+    assert [(flow["packets_arrived"] > 10, flow["retransmissions"]) for flow in flows] == 3 * [(True, 0)]
+
+
+def test_the_guest_holds_millions_of_a_traces_steps(tmp_path):
+    rows = "".join(f"{us / 1e6:.6f},{34.272 if us % 2 else 11.424}\n" for us in range(2000))
+    (tmp_path / "fine.csv").write_text("time (s),rate (Mbit/s)\n" + rows)
+    text = 'duration = "2s"\n' + path("idle", "1Mbit", "1ms") + udp("fine", "30Mbit")
+    setup = make_setup(text + '[link.fine]\ntrace = "fine.csv"\ndelay = "0ms"', folder=tmp_path)
+    [flow] = mininet.simulate(setup, load_scheduler("min_rtt").source, None)["cross"]
+    assert flow["packets_arrived"] == pytest.approx(2 * 2000, abs=100)
+
+
+def test_the_guest_holds_the_packets_of_a_delay_that_grows():
+    text = 'duration = "1.3s"\n' + path("idle", "1Mbit", "1ms") + udp("wide", "1.1424Gbit")
+    text += event("0.1s", "wide", 'delay = "1s"') + '[link.wide]\nrate = "2Gbit"\ndelay = "1ms"'
+    [flow] = run(text)["cross"]
+    assert flow["bytes_sent"] // 1400 - flow["packets_arrived"] == pytest.approx(100_000, abs=2)
+
+
 def test_a_runaway_program_gets_the_simulators_warnings():
     source = """SCHEDULER simple;
         IF (R1 == 0) { FOREACH (VAR a IN Q) { FOREACH (VAR b IN Q) { SET(R1, 1); } } }

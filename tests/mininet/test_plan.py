@@ -33,6 +33,39 @@ def test_a_buffer_larger_than_the_guest_is_refused():
         mininet.check(replace(make_setup(ONE_PATH), send_buffer_bytes=200 << 20))
 
 
+def links(count, rate, delay):
+    return "".join(f'[link.l{number}]\nrate = "{rate}"\ndelay = "{delay}"\n' for number in range(count))
+
+
+def flow(table, *numbers, more=""):
+    return f"[[{table}]]\nlinks = {[f'l{number}' for number in numbers]}\n{more}\n"
+
+
+@pytest.mark.parametrize(
+    ("within", "beyond", "refusal"),
+    [
+        (flow("path", 0) + flow("path", 1) + 5 * flow("cross", 0), flow("path", 2), "packets a second, not 2,540,650"),
+        (flow("path", 0), flow("cross", 0, more='type = "udp"\nrate = "11.424Gbit"'), "a second, not 1,846,883"),
+    ],
+)
+def test_more_packets_than_the_guests_clock_allows_are_refused(within, beyond, refusal):
+    def setup(flows):
+        return make_setup(f'duration = "0.1s"\n{flows}{links(3, "10Gbit", "1ms")}')
+
+    mininet.check(setup(within))
+    with pytest.raises(InputError, match=refusal):
+        mininet.check(setup(within + beyond))
+
+
+def test_a_round_trip_that_outlasts_linuxs_handshake_is_refused():
+    far = links(4, "1Gbit", "10s")
+    mininet.check(make_setup(ONE_PATH + flow("path", 0, 1) + flow("cross", 2, 3) + far))
+    with pytest.raises(InputError, match="at most 60,000 ms of round trip, not 80,000"):
+        mininet.check(make_setup(ONE_PATH + flow("cross", 0, 1, 2, 3) + far))
+    with pytest.raises(InputError, match="at most 3,000 ms of round trip on the first path, not 4,000"):
+        mininet.check(make_setup(ONE_PATH.replace("10ms", "2s")))
+
+
 def commands(setup, name):
     lines = plan.testbed(setup, Path("/out")).splitlines()
     return [tuple(map(int, line.split()[1:])) for line in lines if line.split()[0] == name]

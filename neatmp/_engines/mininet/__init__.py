@@ -17,6 +17,9 @@ MAX_QUEUE_PACKETS = 1_000_000
 MAX_LINKS = 1024
 MAX_LINKS_OF_A_FLOW = 64
 MAX_FLOWS = 250
+MAX_PACKETS_PER_SECOND = 1_700_000  # each reading of the guest's clock takes 256 ns of its time, and a packet has two
+MAX_FIRST_ROUND_TRIP_MS = 3_000  # Linux then sends its SYN as plain TCP
+MAX_ROUND_TRIP_MS = 60_000  # a listener forgets a handshake after 63 s
 
 _SYSTEM_PYTHON = "/usr/bin/python3"
 _PACKAGE_OF_FILE = {
@@ -47,6 +50,7 @@ def check(setup: Setup) -> None:
                 f"use one of {', '.join(CONGESTION_CONTROLS)}, or the engine fast or ns3",
             )
     routes = plan.routes(setup)
+    round_trips_ms = [plan.round_trip_ns(setup, route) // 10**6 for route in plan.tcp_routes(setup)]
     for what, value, limit in (
         ("bytes of send_buffer", setup.send_buffer_bytes, MAX_BUFFER_BYTES),
         ("bytes of receive_buffer", setup.receive_buffer_bytes, MAX_BUFFER_BYTES),
@@ -54,10 +58,13 @@ def check(setup: Setup) -> None:
         ("links", len(setup.links), MAX_LINKS),
         ("links in a path or cross flow", max(map(len, routes)), MAX_LINKS_OF_A_FLOW),
         ("paths and cross flows", len(routes), MAX_FLOWS),
+        ("packets a second", round(plan.packets_per_second(setup)), MAX_PACKETS_PER_SECOND),
+        ("ms of round trip on the first path", round_trips_ms[0], MAX_FIRST_ROUND_TRIP_MS),
+        ("ms of round trip", max(round_trips_ms), MAX_ROUND_TRIP_MS),
     ):
         if value > limit:
             raise InputError(
-                f"the mininet engine takes at most {limit:,} {what}, not {value:,}", "use fewer, or the engine fast"
+                f"the mininet engine takes at most {limit:,} {what}, not {value:,}", "use less, or the engine fast"
             )
 
 

@@ -21,6 +21,9 @@ from neatmp._scenario.setup import (
 _LOSS_SCALE = 2**53
 _CROSS_UNSENT_PACKETS = 16
 _CROSS_BUFFER_BYTES = 256 << 20  # only its congestion window limits a cross flow
+_SYSTEM_MB = 128
+_SYSTEM_SPARE_MB = 64
+_RATE_STEP_BYTES = 120  # the step, and three copies of its command on the way to the kernel
 
 
 def routes(setup: Setup) -> list[tuple[int, ...]]:
@@ -32,20 +35,54 @@ def tcp_cross_flows(setup: Setup) -> list[CrossFlow]:
     return [flow for flow in setup.cross if flow.udp_rate_bps is None]
 
 
+def tcp_routes(setup: Setup) -> list[tuple[int, ...]]:
+    return [path.links for path in setup.paths] + [flow.links for flow in tcp_cross_flows(setup)]
+
+
+def _link_peak_bps(setup: Setup, index: int) -> float:
+    changes_bps = [change.rate_bps or 0 for change in setup.link_changes if change.link == index]
+    return max([setup.links[index].rate_bps, *changes_bps])
+
+
 def _peak_bps(setup: Setup, route: tuple[int, ...]) -> float:
-    rates_bps = {index: setup.links[index].rate_bps for index in route}
-    for change in setup.link_changes:
-        if change.link in rates_bps:
-            rates_bps[change.link] = max(rates_bps[change.link], change.rate_bps or 0)
-    return min(rates_bps.values())
+    return min(_link_peak_bps(setup, index) for index in route)
+
+
+def packets_per_second(setup: Setup) -> float:
+    """What the senders send when TCP fills each flow's narrowest link."""
+    narrowest = {min(route, key=lambda index: _link_peak_bps(setup, index)) for route in tcp_routes(setup)}
+    tcp_bps = sum(_link_peak_bps(setup, index) for index in narrowest)
+    udp_bps = sum(flow.udp_rate_bps or 0 for flow in setup.cross)
+    return (tcp_bps / (setup.mss + TCP_HEADER_BYTES + DSS_OPTION_BYTES) + udp_bps / (setup.mss + UDP_HEADER_BYTES)) / 8
 
 
 def memory_mb(setup: Setup) -> int:
     """Room for every buffer and queue to fill. A packet takes about a kilobyte more than its bytes."""
+    packet_bytes = setup.mss + 1024
     buffer_bytes = (setup.send_buffer_bytes + setup.receive_buffer_bytes) * len(setup.paths)
-    in_transit_bytes = sum(_peak_bps(setup, route) * _round_trip_ns(setup, route) / 8e9 for route in routes(setup))
+    in_transit_bytes = sum(_peak_bps(setup, route) * round_trip_ns(setup, route) / 8e9 for route in routes(setup))
     packets = (buffer_bytes + 4 * in_transit_bytes) / setup.mss + 2 * sum(link.queue_packets for link in setup.links)
-    return 128 + int(packets * (setup.mss + 1024)) // 2**20
+
+    # Most scenarios' share of these fits in what the system leaves of its memory.
+    steps = sum(1 for index in range(len(setup.links)) for _ in _rate_steps(setup, index))
+    further_packets = max(_most_in_transit_bytes(setup) - 4 * in_transit_bytes, 0) / setup.mss
+    further_mb = int(steps * _RATE_STEP_BYTES + further_packets * packet_bytes) // 2**20
+    return _SYSTEM_MB + max(further_mb - _SYSTEM_SPARE_MB, 0) + int(packets * packet_bytes) // 2**20
+
+
+def _most_in_transit_bytes(setup: Setup) -> float:
+    """With every link at its longest delay. UDP fills the links before its narrowest one too."""
+    longest_s = [
+        max(phase.delay_ns + phase.jitter_ns + phase.return_delay_ns for _, phase in _phases(setup, index)) / 1e9
+        for index in range(len(setup.links))
+    ]
+    udp_rates_bps = [None] * len(setup.paths) + [flow.udp_rate_bps for flow in setup.cross]
+    return sum(
+        (min(udp_bps, _link_peak_bps(setup, route[0])) if udp_bps else 4 * _peak_bps(setup, route))
+        * sum(longest_s[index] for index in route)
+        / 8
+        for route, udp_bps in zip(routes(setup), udp_rates_bps, strict=True)
+    )
 
 
 def time_limit_s(setup: Setup) -> float:
@@ -107,7 +144,7 @@ def _phases(setup: Setup, index: int) -> Iterator[tuple[int, Link]]:
     yield setup.duration_ns, link
 
 
-def _round_trip_ns(setup: Setup, route: tuple[int, ...]) -> int:
+def round_trip_ns(setup: Setup, route: tuple[int, ...]) -> int:
     """Of a handshake's packets, which are all shorter than 100 bytes."""
     links = [setup.links[index] for index in route]
     return sum(link.delay_ns + link.return_delay_ns + round(80 * 8e9 / max(link.rate_bps, 1)) for link in links)
@@ -119,7 +156,7 @@ def experiment(setup: Setup, source: str, *, logging: bool) -> dict[str, Any]:
     end_register = workload.end_register if source and workload.end_register is not None else -1
     numbers = [setup.send_buffer_bytes, workload.write_bytes, workload.interval_ns, end_register]
     # Opening the connection takes two round trips, and so does a join. Linux ignores an endpoint added in between.
-    early_joins_ns = -3 * max(_round_trip_ns(setup, route) for route in routes(setup)) - 10_000_000
+    early_joins_ns = -3 * max(round_trip_ns(setup, route) for route in routes(setup)) - 10_000_000
     return {
         "source": source and api.renamed(source, "measured"),  # its own name might be one that the kernel keeps
         "logging": logging and bool(source),
@@ -143,7 +180,7 @@ def _paths(setup: Setup, begin_ns: int) -> Iterator[dict[str, Any]]:
     """A join takes two round trips. Joins begin in path order, which makes each subflow's ID its path's number."""
     for path in setup.paths:
         if path.join_ns:
-            begin_ns = max(begin_ns, path.join_ns - 2 * _round_trip_ns(setup, path.links))
+            begin_ns = max(begin_ns, path.join_ns - 2 * round_trip_ns(setup, path.links))
         yield {
             "mtu": setup.mss + TCP_HEADER_BYTES + DSS_OPTION_BYTES,
             "backup": path.backup,

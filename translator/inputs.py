@@ -247,21 +247,21 @@ def _register_inputs(number: int) -> list[Input]:
     ]
 
 
-def _by_rtt(name: str, which: str, backup: bool | None = None) -> Group:
+def _by_rtt(name: str, description: str, which: str, backup: bool | None = None) -> Group:
     among = {None: "", True: ".FILTER(o => o.IS_BACKUP)", False: ".FILTER(o => !o.IS_BACKUP)"}[backup]
 
     def find(state: State) -> list[Subflow]:
         subflows = [s for s in state["subflows"] if backup in (None, bool(s["IS_BACKUP"]))]
         return sorted(subflows, key=lambda s: s["RTT"], reverse=which == "MAX")[:1]
 
-    return Group(name, f"SUBFLOWS.FILTER(s => s.ID == SUBFLOWS{among}.{which}(o => o.RTT).ID)", find)
+    return Group(name, f"SUBFLOWS.FILTER(s => s.ID == SUBFLOWS{among}.{which}(o => o.RTT).ID)", find, description)
 
 
 GROUPS = (
-    _by_rtt("fastest", "MIN"),
-    _by_rtt("slowest", "MAX"),
-    _by_rtt("primary", "MIN", backup=False),
-    _by_rtt("backup", "MIN", backup=True),
+    _by_rtt("fastest", "the lowest RTT", "MIN"),
+    _by_rtt("slowest", "the highest RTT", "MAX"),
+    _by_rtt("primary", "the fastest that is no backup", "MIN", backup=False),
+    _by_rtt("backup", "the fastest backup", "MIN", backup=True),
 )
 
 _BASIC = {

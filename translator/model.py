@@ -210,7 +210,9 @@ def make_model(
 ) -> Model:
     """A model to evolve. It has a bias, and if static a wait or a copy output. What is left out suits the objective."""
     static = mode == "static"
-    defaults = _COPYING_INPUTS.split() if copies and static else default_inputs(mode, objective)
+    defaults = default_inputs(mode, objective)
+    if copies and static:
+        defaults = _COPYING_INPUTS.split() + ["is_backup"] * (objective == "cost")
     names = [item for item in inputs or defaults if item.lower() != "bias"]
     members = pool or ([] if static else [load_scheduler(member) for member in default_pool(objective)])
     networks = tuple(dict.fromkeys(trained_on))

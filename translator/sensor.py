@@ -21,6 +21,7 @@ class Group:
     name: str
     expression: str
     find: Callable[[State], list[Subflow]]
+    description: str = ""
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import re
 import textwrap
 from collections.abc import Mapping
+from itertools import takewhile
 from pathlib import Path
 
 from neatmp._files import read_text, shipped
@@ -11,6 +12,7 @@ from neatmp._program import STOCK, Program
 from neatmp._scenario import shipped_traces
 from neatmp.eval.text import WIDTH
 from neatmp.translator import INPUTS, read_model
+from neatmp.translator.inputs import GROUPS
 
 _OBJECTIVES = {
     "thesis": "All flows' goodput / delay x fairness. The default",
@@ -33,20 +35,21 @@ def command() -> None:
         "NEAT parameters": _summaries(shipped("parameter file")),
         "Traces": _summaries(shipped_traces()),
         "Objectives": _OBJECTIVES,
-        "Inputs": {name: each.description for name, each in INPUTS.items()},
+        "Inputs": {name: item.description for name, item in INPUTS.items() if not item.group},
+        "Prefixes, which read a subflow's input from one subflow": {f"{g.name}_": g.description for g in GROUPS},
     }
     print("\n\n".join(_section(title, entries) for title, entries in sections.items() if entries))
 
 
 def _summaries(files: Mapping[str, Path]) -> dict[str, str]:
-    """The first sentence of each file's opening comment."""
+    """The first sentence of each file's opening comment. A title needs no full stop."""
     summaries = {}
     for name, path in files.items():
         match = _OPENING_COMMENT.match(read_text(path))
         lines = (match["block"] or match["lines"] or "").strip().split("\n") if match else []
-        if match and match["block"]:
-            lines = lines[:1]
-        summaries[name] = re.split(r"(?<=\.) (?=[A-Z])", " ".join(line.strip("#* ") for line in lines))[0]
+        first, *rest = [line.strip("#* ") for line in lines] or [""]
+        continued = takewhile(lambda line: line[:1].islower(), rest)
+        summaries[name] = re.split(r"(?<=\.) (?=[A-Z])", " ".join([first, *continued]))[0]
     return summaries
 
 

@@ -30,7 +30,14 @@ def warnings(program: Program) -> list[str]:
         machine = _this_machine()
     except (OSError, subprocess.CalledProcessError):
         return [f"`ip mptcp` does not work here, so this machine was not compared with {program.name}'s training"]
-    return [f"{program.name} was trained with {difference}" for difference in differences(networks, machine)]
+    found = [f"{program.name} was trained with {difference}" for difference in differences(networks, machine)]
+    if machine.backup_endpoints and ignores_backup(program):
+        found.append(f"{program.name} ignores the backup flag, and will use this machine's backup paths like any other")
+    return found
+
+
+def ignores_backup(program: Program) -> bool:
+    return "IS_BACKUP" not in program.source
 
 
 def _this_machine() -> Machine:

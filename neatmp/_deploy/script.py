@@ -4,7 +4,7 @@ import shlex
 from pathlib import Path
 
 from neatmp._deploy import api, steps
-from neatmp._deploy.differences import either, trained_on
+from neatmp._deploy.differences import either, ignores_backup, trained_on
 from neatmp._program import Program
 
 
@@ -18,6 +18,7 @@ def shell_script(program: Program, *, default: bool) -> str:
         "trained_controls": either([network.congestion_control for network in networks]),
         "trained_paths": either([len(network.paths) for network in networks]),
         "trained_backups": either([sum(network.backup) for network in networks]),
+        "ignores_backup": "yes" if ignores_backup(program) else "no",
         "before_name": before_name,
         "after_name": after_name,
     }

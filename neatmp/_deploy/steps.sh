@@ -44,6 +44,8 @@ compare_with_training() {
         warn "$trained_paths paths, but this machine has $endpoints endpoints"
     [ "$allowed" -ge "${trained_paths%% *}" ] || warn "$trained_paths paths, but this machine allows $allowed"
     among "$backups" "$trained_backups" || warn "$trained_backups backup paths, but this machine has $backups"
+    [ "$backups" = 0 ] || [ "$ignores_backup" = no ] ||
+        echo "warning: $name ignores the backup flag, and will use this machine's backup paths like any other" >&2
 }
 
 [ -d "$rbs" ] || fail "this kernel has no ProgMP, so nothing was changed: see 'neatmp kernel patch'"

@@ -85,13 +85,15 @@ class Trials:
         misses = goal.misses(runs[0], reference)
 
         ratio = fitness[0] / fitness[best]
+        has_pool = bool(plan.blueprint.pool)
         if goal.requirement_shortfall(runs[best]) > 0 and not misses:
+            rival = "member of its pool" if has_pool else "reference"
             verdict = [
-                f"The winner meets the requirements, and no member of its pool does. Its fitness is {gain(ratio)} "
+                f"The winner meets the requirements, and no {rival} does. Its fitness is {gain(ratio)} "
                 f"against the closest, {programs[best].label}."
             ]
         else:
-            verdict = [judge(programs[best].label, ratio, _ratios(comparison, best))]
+            verdict = [judge(programs[best].label, ratio, _ratios(comparison, best), has_pool)]
             if not misses and (own := goal.misses(runs[best], reference)):
                 verdict.append(f"Unlike the winner, {programs[best].label} would not qualify here: {own[0]}.")
         verdict += [f"The winner falls short here: {miss}." for miss in misses[:MAX_MISSES_SHOWN]]
@@ -128,17 +130,18 @@ class Trials:
             )
 
 
-def judge(member: str, ratio: float, by_scenario: Sequence[Interval]) -> str:
-    """The winner against the best member, in a sentence."""
+def judge(member: str, ratio: float, by_scenario: Sequence[Interval], has_pool: bool) -> str:
+    """The winner against the best member, or a static one against the best reference, in a sentence."""
+    rivals, best = ("its pool", ", the best member") if has_pool else ("its reference", "")
     against = f"its fitness is {gain(ratio)} against {member}"
     better = sum(each.verdict == "better" for each in by_scenario)
     worse = sum(each.verdict == "worse" for each in by_scenario)
     if ratio <= 1:
-        return f"The winner is no better than its pool: {against}."
+        return f"The winner is no better than {rivals}: {against}."
     if not better and geometric_mean(by_scenario).verdict != "better":
-        return f"The winner is no better than its pool on this evidence: {against}, with no clear gain on any scenario."
+        return f"The winner is no better than {rivals} on this evidence: {against}, with no clear gain on any scenario."
     return (
-        f"The winner is ahead of its pool: {against}, the best member. It is clearly better on {better} "
+        f"The winner is ahead of {rivals}: {against}{best}. It is clearly better on {better} "
         f"and clearly worse on {worse} of {len(by_scenario)} scenario{'s' * (len(by_scenario) > 1)}."
     )
 

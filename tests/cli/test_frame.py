@@ -115,6 +115,7 @@ def test_list_names_all_that_is_shipped_within_80_columns():
         *shipped("config"),
     }
     assert max(map(len, lines)) <= 80
+    assert "On each side" not in " ".join(lines)  # the second line of a scenario's comment
     assert "meta2 Chooses among min_rtt_50, round_robin" in [" ".join(line.split()) for line in lines]
 
 

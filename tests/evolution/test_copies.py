@@ -62,3 +62,8 @@ def test_another_mode_sets_a_configs_copies_aside(tmp_path):
     config.write_text('mode = "static"\ncopies = true\n')
     assert load_settings(str(config), {"copies": None}).config.copies
     assert not load_settings(str(config), {"mode": "meta"}).config.copies
+
+
+def test_for_cost_the_network_sees_the_backup_flag(tmp_path):
+    evolve(tmp_path, "--copies", objective="cost", **TINY)
+    assert "is_backup" in model_of(tmp_path / "run").inputs

@@ -105,3 +105,10 @@ def test_the_target_ends_the_generations(engines, tmp_path):
     evolve(tmp_path, target_fitness=1.5)
     evolve(tmp_path, target_fitness=1.6, out="higher")
     assert [record_of(tmp_path / name)["generations"] for name in ("run", "higher")] == [1, 3]
+
+
+def test_a_static_winner_has_no_pool_to_be_ahead_of(engines, tmp_path):
+    engines(lambda job: {"value": 0.98})
+    verdict = said(evolve(tmp_path, mode="static"))
+    assert "no better than its reference" in verdict
+    assert "its pool" not in verdict

@@ -91,6 +91,17 @@ def warns_where_the_machine_differs_from_the_training(deploy):
         assert part in finished.stderr, finished.stderr
 
 
+def warns_if_a_learned_program_would_not_spare_a_backup(deploy):
+    assert "ignores the backup flag" not in deploy(LEARNED).stderr
+    subprocess.run(["ip", "mptcp", "endpoint", "add", "10.0.0.1", "backup"], check=True)
+    try:
+        assert "ignores the backup flag" in deploy(LEARNED).stderr
+        aware = LEARNED + "SUBFLOWS.FILTER(s => !s.IS_BACKUP).GET(0).PUSH(Q.POP());"
+        assert "ignores the backup flag" not in deploy(aware).stderr
+    finally:
+        subprocess.run(["ip", "mptcp", "endpoint", "flush"], check=True)
+
+
 def a_replace_that_fails_at_any_load_loses_nothing():
     by_command(OLD, "--default")
     load = ProgMp.loadScheduler
@@ -170,6 +181,7 @@ CHECKS = {
         leaves_a_program_in_use,
         loads_a_long_program_whole,
         warns_where_the_machine_differs_from_the_training,
+        warns_if_a_learned_program_would_not_spare_a_backup,
     )
     for deploy in (by_command, by_script)
 } | {

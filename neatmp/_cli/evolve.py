@@ -50,13 +50,13 @@ def command(
         _option("--worst-share", "SHARE", "The share of fitness that the worst scenario gets. Default: 0."),
     ] = None,
     test: Annotated[Names, _option("--test", "SCENARIO...", "Score the winner on these too, in ns-3.")] = None,
-    params: Annotated[str | None, _option("--params", "FILE.ne", "NEAT's parameters. Default: p2nv.")] = None,
+    params: Annotated[str | None, _option("--params", "FILE.ne", "NEAT's parameters. Default: steady.")] = None,
     start: Annotated[str | None, _option("--start", "GENOME", "A genome or population file to start from.")] = None,
     search: Annotated[
         str | None, _option("--search", "neat|random", "random draws new weights in every generation, as a control.")
     ] = None,
     population: Annotated[
-        int | None, _option("--population", "N", "Genomes in a generation. Default: the parameters' pop_size, 200.")
+        int | None, _option("--population", "N", "Genomes in a generation. Default: the parameters' pop_size, 80.")
     ] = None,
     generations: Annotated[int | None, _option("--generations", "N", "Default: 100.")] = None,
     target_fitness: Annotated[

@@ -40,7 +40,7 @@ class Config(Table):
     reference: Names = Field([])
     worst_share: float = Field(0.0, ge=0, le=1)
     test: Names = Field([])
-    params: str = "p2nv"
+    params: str = "steady"
     start: str | None = None
     search: Literal["neat", "random"] = "neat"
     population: int | None = Field(None, ge=2, le=MAX_POPULATION)

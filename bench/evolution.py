@@ -81,7 +81,8 @@ def evolution(**flags: Any) -> Iterator[Evolution]:
 
 def learns_in_ns3(population: int = 12, generations: int = 4, seeds: int = 8) -> dict[str, float]:
     """With `--engine ns3`: the winner's fitness and the first generation's median, on fresh seeds."""
-    with evolution(engine="ns3", population=population, generations=generations, seeds=2, final_seeds=6) as run:
+    sizes = {"population": population, "generations": generations, "seeds": 2, "final_seeds": 6}
+    with evolution(engine="ns3", params="p2nv", **sizes) as run:
         first = run.programs()
         run.run(generations)
         winner = Selector(run.plan, run.runner, run.state, CONSOLE).select().winner
@@ -127,7 +128,7 @@ def rank_correlation(genomes: int = 40, seeds: int = 5) -> dict[str, float]:
     Many random networks always pick one member, and such ties would flatter the figure. So the genomes come from the
     first and the fifth generation, all differ in behaviour, and are spread evenly over their ranking on another seed.
     """
-    with evolution(population=3 * genomes, seeds=2) as run:
+    with evolution(params="p2nv", population=3 * genomes, seeds=2) as run:
         programs = run.programs()
         run.run(4)
         programs += run.programs()

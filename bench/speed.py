@@ -88,7 +88,7 @@ def _simulate(duration_s: int = 20, rate_mbps: int = 20, trace_rows: int = 0) ->
 def _population(factor: int) -> Cost:
     from evolution import evolution
 
-    with evolution(population=200 * factor, engine="fast") as run:
+    with evolution(params="p2nv", population=200 * factor, engine="fast") as run:
         before = run.runner.cpu_seconds()
         run.run(1)
         return Cost(run.runner.cpu_seconds() - before, _peak_mb())

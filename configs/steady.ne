@@ -25,7 +25,7 @@ mate_multipoint_avg_prob 0.6
 mate_singlepoint_prob 0
 mate_only_prob 0.4
 recur_only_prob 0
-pop_size 80
+pop_size 200
 dropoff_age 40
 newlink_tries 20
 print_every 1

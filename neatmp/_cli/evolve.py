@@ -56,7 +56,7 @@ def command(
         str | None, _option("--search", "neat|random", "random draws new weights in every generation, as a control.")
     ] = None,
     population: Annotated[
-        int | None, _option("--population", "N", "Genomes in a generation. Default: the parameters' pop_size, 80.")
+        int | None, _option("--population", "N", "Genomes in a generation. Default: the parameters' pop_size, 200.")
     ] = None,
     generations: Annotated[int | None, _option("--generations", "N", "Default: 100.")] = None,
     target_fitness: Annotated[

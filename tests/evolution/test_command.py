@@ -44,6 +44,7 @@ def test_a_run_writes_a_portable_winner_and_its_table(tmp_path):
     assert all(row["best_fitness"] >= row["mean_fitness"] > 0 and row["simulations"] > 0 for row in history)
     record = record_of(tmp_path / "run")
     assert (record["status"], record["settings"]["population"]) == ("finished", 12)
+    assert record["settings"]["params"] == "steady"
 
     first = record["seeds"]["generations"]["first"]
     command = f"compare --scenarios net.toml --schedulers run/winner.progmp min_rtt --seeds 2 --seed {first} --jobs 1"

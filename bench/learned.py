@@ -1,6 +1,7 @@
 """The learned schedulers against the ones that they have to beat, on seeds that no evolution uses."""
 
 import argparse
+import json
 import subprocess
 import sys
 from itertools import product
@@ -52,26 +53,61 @@ def figure(options: argparse.Namespace) -> None:
         picture.savefig(Path(__file__).parents[1] / "docs" / "headline.svg", metadata={"Date": None})
 
 
+def evolved(folder: Path, *flags: str) -> str:
+    """The winner of an evolution on `fast` alone, or its best if none qualified. One that has ended is not repeated."""
+
+    def ended() -> bool:
+        record = folder / "run.json"
+        return record.exists() and json.loads(record.read_text())["status"] in ("finished", "no winner")
+
+    if not ended():
+        command = [sys.executable, "-m", "neatmp", "evolve", *flags, "--engine", "fast", "--out", str(folder)]
+        subprocess.run([*command, "--resume"], stdout=subprocess.DEVNULL, check=False)
+    if not ended():
+        sys.exit(f"the evolution in {folder} failed")
+    if (folder / "winner.progmp").exists():
+        return str(folder / "winner.progmp")
+    print(f"No genome qualified in {folder}, so its row is that of best.progmp.\n")
+    return str(folder / "best.progmp")
+
+
+def deep(options: argparse.Namespace) -> None:
+    """static_neat evolved where the thesis probably found its +25% over min_rtt_50, with the floor and without."""
+    flags = ("--config", "static_neat", "--scenarios", "simple_2_flow_deep")
+    schedulers = {
+        "evolved with the floor": evolved(Path("runs", "deep", "floor"), *flags),
+        "evolved with --floor 0": evolved(Path("runs", "deep", "no_floor"), *flags, "--floor", "0"),
+        **{name: name for name in ("static_neat", "min_rtt", "min_rtt_50")},
+    }
+    [scenario] = load(["simple_2_flow_deep"])
+    runs = Runs(options.engine, [scenario], list(schedulers.values()), options.seeds, options.keep)
+    rows = [["scheduler", "value against min_rtt_50", "delay against it", "goodput against min_rtt, the reference"]]
+    columns = (("min_rtt_50", "value"), ("min_rtt_50", "delay_ms"), ("min_rtt", "goodput_mbps"))
+    for label, name in schedulers.items():
+        rows.append([label, *(percent(runs.ratio(scenario, name, *column)) for column in columns)])
+    print_table(rows)
+
+
 def repeats(options: argparse.Namespace) -> None:
-    """Five evolutions of meta2 and five random searches of the same size, each on `fast` alone."""
-    winners = {}
-    for search, seed in product(("neat", "random"), range(1, 6)):
-        folder = Path("runs", "repeats", f"{search}_{seed}")
-        flags = ["--engine", "fast", "--search", search, "--seed", str(seed), "--out", str(folder), "--resume"]
-        command = [sys.executable, "-m", "neatmp", "evolve", "--config", "meta2", *flags]
-        if not (folder / "winner.progmp").exists():
-            subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
-        winners[search, seed] = str(folder / "winner.progmp")
+    """Five evolutions of meta2, and five random searches with as many genomes, generations and seeds."""
+    winners = {
+        (search, seed): evolved(
+            Path("runs", "repeats", f"{search}_{seed}"), "--config", "meta2", "--search", search, "--seed", seed
+        )
+        for search, seed in product(("neat", "random"), "12345")
+    }
     runs = Runs(options.engine, load(DUMBBELLS), [*MEMBERS, *winners.values()], options.seeds, options.keep)
-    rows = [["search", "seed", *DUMBBELLS]]
+    rivals = [(scenario, runs.best(scenario, MEMBERS)) for scenario in runs.scenarios]
+    rows = [["search", "seed", *DUMBBELLS, "least share of goodput"]]
     for (search, seed), winner in winners.items():
-        gains = [runs.ratio(scenario, winner, runs.best(scenario, MEMBERS)) for scenario in runs.scenarios]
-        rows.append([search, str(seed), *map(percent, gains)])
+        gains = [percent(runs.ratio(scenario, winner, best)) for scenario, best in rivals]
+        goodput = min(runs.ratio(scenario, winner, best, "goodput_mbps").estimate for scenario, best in rivals)
+        rows.append([search, seed, *gains, f"{goodput:.0%}"])
     print_table(rows)
 
 
 def main() -> None:
-    tables = {table.__name__: table for table in (thesis, figure, repeats)}
+    tables = {table.__name__: table for table in (thesis, figure, deep, repeats)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", choices=tables)
     parser.add_argument("--engine", choices=ENGINES, default="ns3")

@@ -7,7 +7,7 @@ values that the networks are made of, but spells out only three of them, so the 
 import argparse
 import random
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -55,14 +55,14 @@ FAMILIES: dict[str, list[tuple[Link, Link]]] = {
 }
 
 
-def make_cases(seconds: float, networks: int | None) -> list[Case]:
+def make_cases(seconds: float, networks: int | None, overrides: Mapping[str, str]) -> list[Case]:
     cases, goodput = [], load_objective("goodput")
     for family, of_family in FAMILIES.items():
         for links, control in product(of_family[:networks], CONTROLS):
             settings = {"duration": f"{seconds}s", "congestion_control": control}
             for name, (rate, rtt, loss) in zip(("first", "second"), links, strict=True):
                 settings |= {f"{name}.rate": f"{rate}Mbit", f"{name}.delay": f"{rtt / 2}ms", f"{name}.loss": f"{loss}%"}
-            (scenario,) = load_scenarios(str(NETWORK), overrides=settings)
+            (scenario,) = load_scenarios(str(NETWORK), overrides={**settings, **overrides})
             paths = " ".join("/".join(map(str, link)) for link in links)
             scenario = replace(scenario, name=f"{family}[paths={paths},congestion_control={control}]")
             cases.append(Case(scenario, goodput, {"paths": paths, "congestion_control": control}))
@@ -136,6 +136,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=10, help="of each run on fast; the paper has 30")
     parser.add_argument("--seeds", type=int, default=2, help="the paper has 5")
     parser.add_argument("--cells", type=int, default=20, help="to check in ns-3, for 10 s each")
+    parser.add_argument("--receive-buffer", metavar="SIZE", help="such as 256KiB, in place of the paper's 16MiB")
     parser.add_argument("--tiny", action="store_true", help="a trial: 1 network a family, 0.5 s, 2 cells")
     parser.add_argument("--jobs", type=int)
     parser.add_argument("--out", type=Path, default=Path("runs/study"), help="for the report, which is replaced")
@@ -144,7 +145,8 @@ def main() -> None:
         parser.error("--seeds must be 1 or more, and --cells 0 or more")
     seconds, check_seconds, networks = (0.5, 0.5, 1) if arguments.tiny else (arguments.seconds, 10, None)
     cells = min(arguments.cells, 2) if arguments.tiny else arguments.cells
-    cases, programs = make_cases(seconds, networks), [load_scheduler(name) for name in SCHEDULERS]
+    overrides = {"receive_buffer": arguments.receive_buffer} if arguments.receive_buffer else {}
+    cases, programs = make_cases(seconds, networks, overrides), [load_scheduler(name) for name in SCHEDULERS]
     seeds = range(1, arguments.seeds + 1)
     arguments.out.mkdir(parents=True, exist_ok=True)
 
@@ -160,7 +162,8 @@ def main() -> None:
             print(f"No cells were checked: {reason}")
         elif cells:
             print(f"{cells} cells of {check_seconds:g} s in both engines, seed 1")
-            print(*check_lines(runner, make_cases(check_seconds, networks), programs, cells), sep="\n", flush=True)
+            checked = make_cases(check_seconds, networks, overrides)
+            print(*check_lines(runner, checked, programs, cells), sep="\n", flush=True)
     write_comparison_report(study, arguments.out, arguments.jobs)
     print(f"\nThe heat maps are in {arguments.out / PAGE}")
 

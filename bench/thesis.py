@@ -118,8 +118,10 @@ def run(
     cases, programs = load_cases(scenarios, "thesis"), [load_scheduler(name) for name in schedulers]
     check_jobs(engine, [case.scenario for case in cases], programs)
     numbers, command = range(1, seeds + 1), ["python", *sys.argv]
-    with progress_bar(engine, count_runs(cases, programs, numbers)) as bar:
-        comparison = compare(runner, engine, cases, programs, numbers, command=command, on_done=lambda _: bar.advance())
+    with progress_bar(engine, count_runs(cases, programs, numbers, alone=False)) as bar:
+        comparison = compare(
+            runner, engine, cases, programs, numbers, alone=False, command=command, on_done=lambda _: bar.advance()
+        )
     folder.mkdir(parents=True, exist_ok=True)
     write_results(comparison, folder)
     return comparison

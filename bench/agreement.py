@@ -9,7 +9,7 @@ from itertools import combinations, product
 from pathlib import Path
 from statistics import fmean
 
-from runs import FLOOR, MEASURES, Run, gather, key_of, percent, print_table
+from paired import FLOOR, MEASURES, Run, gather, key_of, percent, print_table
 
 from neatmp._engines import ENGINES, Job, check_jobs
 from neatmp._errors import InputError, RunError

@@ -7,7 +7,7 @@ import sys
 from itertools import product
 from pathlib import Path
 
-from runs import Runs, load, percent, print_table
+from paired import Runs, load, percent, print_table
 
 from neatmp._engines import ENGINES
 

@@ -7,7 +7,7 @@ import argparse
 from collections.abc import Sequence
 from pathlib import Path
 
-from runs import Runs, load, percent, print_table
+from paired import Runs, load, percent, print_table
 
 from neatmp._engines import ENGINES
 from neatmp._files import PACKAGE, shipped

@@ -30,7 +30,7 @@ class Bbr : public CongestionControl {
   [[nodiscard]] double measured_bandwidth() const { return max_rate_; }
   [[nodiscard]] double latest_delivery_rate() const { return latest_rate_; }
 
-  double bandwidth_share_ = 1;  // of the measured bandwidth, to use
+  double cruising_share_ = 1;  // of the measured bandwidth, to use in the six phases that neither probe nor drain
 
  private:
   enum class Mode : std::uint8_t { kStartup, kDrain, kProbeBandwidth, kProbeRtt };
@@ -46,7 +46,8 @@ class Bbr : public CongestionControl {
   void set_window(const Ack& ack);
   void save_window();
 
-  [[nodiscard]] double bandwidth() const { return max_rate_ * bandwidth_share_; }
+  [[nodiscard]] bool is_cruising() const { return mode_ == Mode::kProbeBandwidth && phase_ > 1; }
+  [[nodiscard]] double bandwidth() const { return is_cruising() ? max_rate_ * cruising_share_ : max_rate_; }
   [[nodiscard]] double pacing_gain() const;
   [[nodiscard]] double budget_segments(double gain, double extra_segments = 0) const;
 

@@ -1,6 +1,8 @@
 // Coupled multipath BBR (Mahmud et al., 2020). Once in each gain cycle, a subflow
 // - takes the subflows whose bandwidth is within 20% of its own to share its bottleneck, and uses 1 / n of it;
 // - closes if it is the slowest, and for five cycles the connection has delivered under 60% of the best bandwidth.
+// As in the authors' kernel module, it still probes at the full rate. Otherwise it would measure its own share, and
+// halve that again.
 #pragma once
 
 #include <cmath>
@@ -49,7 +51,7 @@ class CoupledBbr final : public Bbr {
 
     // A change of mind needs two cycles.
     const int flows = previously_sharing_ < 2 ? 1 : (sharing > 1 ? sharing : previously_sharing_);
-    bandwidth_share_ = 1.0 / flows;
+    cruising_share_ = 1.0 / flows;
     previously_sharing_ = sharing;
   }
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from statistics import fmean
 
 import pytest
-from support.runs import SIMULATORS, program
+from support.runs import SIMULATORS, program, run
 
 from neatmp._engines import Job, run_job
 from neatmp._scenario import load_scenarios
@@ -70,3 +70,9 @@ def test_a_delay_based_control_fills_the_link_and_not_the_queue(control, engine)
 @pytest.mark.parametrize("control", ["reno", "cubic"])
 def test_a_loss_based_control_fills_the_queue(control):
     assert alone(control, "fast").delay_ms - EMPTY_DELAY_MS > 150
+
+
+def test_coupled_bbr_does_not_starve_on_two_separate_equal_paths():
+    """It takes them for one bottleneck, and so cruises at half of each. That is one path's worth, and no less."""
+    paths = 'duration = "10s"\ncongestion_control = "cmpbbr"\n' + '[[path]]\nrate = "20Mbit"\ndelay = "5ms"\n' * 2
+    assert 19 < run(paths, "min_rtt").goodput_mbps < 35

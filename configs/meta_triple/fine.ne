@@ -1,8 +1,9 @@
+# steady, with a fifth of its weight_mut_power
 trait_param_mut_prob 0.5
 trait_mutation_power 1
 linktrait_mut_sig 1
 nodetrait_mut_sig 0.5
-weight_mut_power 0.4
+weight_mut_power 0.2
 recur_prob 0
 disjoint_coeff 1
 excess_coeff 1
@@ -25,7 +26,7 @@ mate_multipoint_avg_prob 0.6
 mate_singlepoint_prob 0
 mate_only_prob 0.4
 recur_only_prob 0
-pop_size 40
+pop_size 80
 dropoff_age 40
 newlink_tries 20
 print_every 1

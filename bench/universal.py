@@ -25,8 +25,8 @@ SHIPPED = (
 )
 TOLERATED = 0.95  # of min_rtt's score
 
-# A control: the best weights that were found by hand, on the training and validation scenarios, for score and copy.
-HAND_SET = (
+# A control: weights for score and copy that were chosen by trial, on training and validation scenarios.
+UNEVOLVED = (
     {
         "bias": 8,
         "base_delay": -1,
@@ -49,6 +49,11 @@ def kind_of(scenario: Scenario) -> str:
     return scenario.template.workload.type
 
 
+def has_backup(scenario: Scenario) -> bool:
+    """`universal` uses a backup path freely, which is an easy win over the schedulers that spare it."""
+    return any(path.backup for path in scenario.template.paths)
+
+
 def ratios(runs: Runs, ours: str, theirs: str, among: Sequence[Scenario] = ()) -> list[Interval]:
     return [
         runs.ratio(scenario, ours, theirs, "goodput_mbps" if kind_of(scenario) == "bulk" else "latency_p95_ms")
@@ -61,19 +66,19 @@ def with_linux_count(program: Program) -> Program:
     return Program(f"{program.label}, Linux's count", program.source.replace("SKBS_IN_FLIGHT", "PACKETS_IN_FLIGHT"))
 
 
-def hand_set() -> Program:
+def unevolved() -> Program:
     model = make_model("static", copies=True)
     start = start_genome(model)
     nodes = dict(zip(model.inputs, [*start.biases, *start.inputs], strict=True))
-    links = zip(start.outputs, HAND_SET, strict=True)
+    links = zip(start.outputs, UNEVOLVED, strict=True)
     genes = [Gene(nodes[name], output, weight) for output, weights in links for name, weight in weights.items()]
-    return Program("weights set by hand", translate(Genome(start.nodes, genes), model))
+    return Program("weights set without evolution", translate(Genome(start.nodes, genes), model))
 
 
 def choose_rivals(scenarios: Sequence[Scenario], seeds: int, count: int) -> list[Program]:
     """The best of the library as shipped, and then the best with Linux's count."""
     library = [load_scheduler(name) for name, path in shipped("scheduler").items() if path.parent.name == "schedulers"]
-    variants, others = list(map(with_linux_count, library)), [load_scheduler("universal"), hand_set()]
+    variants, others = list(map(with_linux_count, library)), [load_scheduler("universal"), unevolved()]
     runs = Runs("fast", scenarios, [*library, *variants, *others], seeds, None)
     merit = {each: geometric_mean(ratios(runs, each.label, "min_rtt")) for each in (*library, *variants, *others)}
     library, variants = (sorted(group, key=lambda each: -merit[each].estimate) for group in (library, variants))
@@ -86,6 +91,7 @@ def report(runs: Runs, rivals: Sequence[str]) -> None:
     groups = {
         "all": runs.scenarios,
         **{kind: [each for each in runs.scenarios if kind_of(each) == kind] for kind in KINDS},
+        "no backup path": [each for each in runs.scenarios if not has_backup(each)],
         "not shipped": [each for each in runs.scenarios if each.name not in SHIPPED],
     }
     rows = [["universal against", *(f"{name} ({len(group)})" for name, group in groups.items())]]
@@ -103,22 +109,24 @@ def report(runs: Runs, rivals: Sequence[str]) -> None:
 
 
 def draw(runs: Runs, rivals: Sequence[str], file: Path) -> None:
-    """A dot for each scenario, and a bar for the geometric mean."""
-    from matplotlib import pyplot, rc_context
+    """A dot for each scenario without a backup path, and a bar for the geometric mean."""
+    from matplotlib import pyplot, rc_context, ticker
 
+    shown = [each for each in runs.scenarios if not has_backup(each)]
     picture, panels = pyplot.subplots(1, len(rivals), figsize=(7.5, 2.6), layout="constrained", sharey=True)
     for axes, rival in zip(panels, rivals, strict=True):
         for row, kind in enumerate(KINDS):
-            found = ratios(runs, "universal", rival, [each for each in runs.scenarios if kind_of(each) == kind])
+            found = ratios(runs, "universal", rival, [each for each in shown if kind_of(each) == kind])
             gains = [ratio.estimate for ratio in found]
             heights = [row + 0.5 * (place / len(gains) - 0.5) for place in range(len(gains))]
             axes.scatter(gains, heights, s=16, c=["#0072b2" if gain >= 1 else "#d55e00" for gain in gains])
             axes.vlines(geometric_mean(found).estimate, row - 0.38, row + 0.38, color="black")
         axes.axvline(1, color="0.6", linewidth=0.8, zorder=0)
         axes.set_xscale("log", base=2)
+        axes.xaxis.set_major_locator(ticker.LogLocator(2, (1, 1.5) if axes.get_xlim()[1] < 6 else (1,)))
         axes.xaxis.set_major_formatter("{x:g}x")
         axes.set_title(
-            f"against {rival}: {geometric_mean(ratios(runs, 'universal', rival)).estimate - 1:+.0%}", size=10
+            f"against {rival}: {geometric_mean(ratios(runs, 'universal', rival, shown)).estimate - 1:+.0%}", size=10
         )
         axes.spines[["top", "right"]].set_visible(False)
     panels[0].set_yticks(range(len(KINDS)), ["bulk goodput", "stream latency", "object latency"])

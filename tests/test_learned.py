@@ -31,10 +31,10 @@ def test_the_program_is_its_genome_s_translation(name):
         ("meta2", "ddumbbell_1", "min_rtt_50", 0.0),
         ("meta2", "ddumbbell_2", "round_robin", -0.1),
         ("meta2", "ddumbbell_3", "round_robin", 1.1),
-        ("meta_triple", "simple_2_flow", "static_neat", 0.0),
-        ("meta_triple", "ddumbbell_1", "min_rtt_50", -0.1),
-        ("meta_triple", "ddumbbell_2", "static_neat", -0.1),
-        ("meta_triple", "ddumbbell_3", "round_robin", 2.0),
+        ("meta_triple", "simple_2_flow", "static_neat", -2.5),
+        ("meta_triple", "ddumbbell_1", "min_rtt_50", 0.0),
+        ("meta_triple", "ddumbbell_2", "static_neat", -0.8),
+        ("meta_triple", "ddumbbell_3", "round_robin", 1.1),
     ],
 )
 def test_value_on_fast_is_the_one_published_for_ns3(name, scenario, rival, published_percent):

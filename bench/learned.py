@@ -32,7 +32,7 @@ def thesis(options: argparse.Namespace) -> None:
 
 
 def figure(options: argparse.Namespace) -> None:
-    """The README's figure."""
+    """The figure in docs/results.md."""
     from matplotlib import pyplot, rc_context
 
     scenarios, members = THESIS["meta_triple"]
@@ -50,7 +50,7 @@ def figure(options: argparse.Namespace) -> None:
     axes.spines[["top", "right"]].set_visible(False)
     picture.legend(loc="outside upper center", ncols=len(colours), frameon=False, fontsize=9)
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "neatmp"}):
-        picture.savefig(Path(__file__).parents[1] / "docs" / "headline.svg", metadata={"Date": None})
+        picture.savefig(Path(__file__).parents[1] / "docs" / "thesis.svg", metadata={"Date": None})
 
 
 def evolved(folder: Path, *flags: str) -> str:

@@ -42,13 +42,17 @@ def test_value_on_fast_is_the_one_published_for_ns3(name, scenario, rival, publi
     assert 100 * (ratio - 1) == pytest.approx(published_percent, abs=1.5)
 
 
-def test_universal_keeps_its_gain_on_objects():
-    def promptness(result):
-        return 1 / result.latency_p95_ms
+def test_universal_keeps_its_published_gain_over_the_best_library_scheduler():
+    def score(result):
+        return result.goodput_mbps if result.scenario in bulk else 1 / result.latency_p95_ms
 
-    scenarios = ["satellite", "walk", *(ROOT / "configs/universal/validation").glob("objects_*.toml")]
+    files = sorted(map(str, (ROOT / "configs/universal/test").glob("*.toml")))
+    bulk = ["wifi_lte", *(f"paths_{kind}" for kind in ("equal", "mild", "mixed", "intense", "very_intense"))]
+    bulk += [file for file in files if Path(file).name.startswith("bulk_")]
+    scenarios = {*bulk, *files, "dsl_lte", "handover", "metered", "satellite", "walk"}
     gain = geometric_mean(
-        mean_score(promptness, scenario, "universal", 6) / mean_score(promptness, scenario, "min_rtt", 6)
-        for scenario in scenarios
+        mean_score(score, scenario, "universal", 8) / mean_score(score, scenario, "selective_compensating", 8)
+        for scenario in sorted(scenarios)
     )
-    assert 100 * (gain - 1) == pytest.approx(20.7, abs=5)
+    assert (len(scenarios), len(bulk)) == (36, 12)
+    assert 100 * (gain - 1) == pytest.approx(16.5, abs=1.5)

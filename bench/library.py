@@ -25,7 +25,7 @@ EXPERIMENTS = (
     Experiment("small_buffers", WAITING, {"send_buffer": "4MiB"}),
     Experiment("wifi_lte", WAITING),
     Experiment("satellite", "min_rtt ecf sos selective_compensating"),
-    Experiment("short_flows", "min_rtt ecf sos sttf selective_compensating"),
+    Experiment("short_flows", "min_rtt ecf sos sttf selective_compensating boost"),
     *(Experiment(f"paths_{name}", DIMOPOULOS) for name in ("equal", "mild", "intense", "very_intense", "mixed")),
     Experiment("paths_very_intense", DIMOPOULOS, {"receive_buffer": "256KiB"}),
     Experiment("lossy_objects", REDUNDANT),

@@ -13,7 +13,7 @@ from neatmp._files import PACKAGE, shipped
 VERSION = 2  # in version 1, a plain name meant the earlier form
 
 _NEVER_PORTABLE = ("ecf", "blest", "sos")
-_SINCE_VERSION_2 = ("sttf", "linux_model", "sos_approximate")
+_SINCE_VERSION_2 = ("sttf", "linux_model", "sos_approximate", "boost")
 
 
 @cache

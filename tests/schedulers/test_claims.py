@@ -63,7 +63,7 @@ def test_blest_avoids_blocking_and_still_adds_the_slow_path():
     assert goodput_mbps > 1.3 * mean("goodput_mbps", "wifi_lte", "single_path")
 
 
-@pytest.mark.parametrize("scheduler", ["ecf", "sos", "sos_approximate", "sttf", "selective_compensating"])
+@pytest.mark.parametrize("scheduler", ["ecf", "sos", "sos_approximate", "sttf", "selective_compensating", "boost"])
 def test_a_short_flow_does_not_wait_for_the_slow_path(scheduler):
     slow_path_ms = 80
     assert mean("latency_p95_ms", "short_flows", "min_rtt") > slow_path_ms

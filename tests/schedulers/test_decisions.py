@@ -103,6 +103,25 @@ def test_approximate_sos_uses_the_slow_subflow_for_what_the_fast_one_cannot_deli
     assert pushes(start("sos_approximate", subflow(1, 10, in_flight=10), subflow(2, 100), queued=queued)) == sent
 
 
+@pytest.mark.parametrize(("kib", "tag", "sent"), [(64, 8, []), (64, 16, []), (64, 17, [2]), (1, 10, []), (1, 11, [2])])
+def test_boost_lets_only_a_long_flow_leave_the_full_home_subflow(kib, tag, sent):
+    """A length of 17 bits is at least 64 KiB."""
+    machine = start(f"boost:R1={kib}", subflow(1, 10, in_flight=10), subflow(2, 50))
+    machine.q = [Packet(user=tag)]
+    assert pushes(machine) == sent
+
+
+def test_boost_counts_an_untagged_flow_itself_and_starts_again_after_a_pause():
+    """Three packets of 1,400 bytes pass 4 KiB. The home stays the home, though the other's RTT becomes lower."""
+    home, other = subflow(1, 10), subflow(2, 50)
+    machine = start("boost:R1=4", home, other)
+    assert pushes(machine) == [1]
+    other["RTT"] = home["RTT"] // 2
+    assert pushes(machine, 3) == [1, 1, 2]
+    machine.qu, other["SKBS_IN_FLIGHT"], other["PACKETS_IN_FLIGHT"] = [], 10, 10
+    assert pushes(machine) == []
+
+
 def test_round_robin_gives_each_subflow_its_quota():
     subflows = subflow(1), subflow(2, in_flight=10), subflow(5)
     assert pushes(start("round_robin_quota:R1=3", *subflows), 8) == [1, 1, 1, 5, 5, 5, 1, 1]

@@ -93,7 +93,7 @@ def evolve(
         seed: The seed of the whole run. The default is 1.
         engine: "hybrid" (the default) screens on "fast" and decides in ns-3; "fast" and "ns3" use one for both.
             The test scenarios always run in ns-3, where it is installed.
-        validate: "mininet" ends with a trial in the Linux kernel.
+        validate: "mininet" ends with a trial in the Linux kernel, and "tunnel" with one through the tunnel.
         out: A folder for the checkpoints, the winner and the report. True stands for runs/CONFIG, or else runs/NAME.
         resume: Continue or extend the run in `out`.
         listeners: Functions that get each `Generation` and each `Trial` as it ends.

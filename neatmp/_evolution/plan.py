@@ -10,7 +10,7 @@ from neatmp._evolution.problem import Problem
 from neatmp._evolution.searchable import Searchable
 from neatmp._evolution.seeds import EFFORTS, Effort, Schedule
 from neatmp._evolution.settings import Config, Settings
-from neatmp._program import STOCK, Program, at_full_strength, load_scheduler, named_apart
+from neatmp._program import Program, at_full_strength, named_apart
 from neatmp._search import Search
 
 FINAL_SEEDS = {"ns3": 20, "fast": 100}
@@ -53,7 +53,7 @@ class Plan:
         if test:
             check_jobs(self.test_engine, test, self.rivals, here)
         if self.config.validate_in:
-            check_jobs(self.config.validate_in, training + test, [*self.rivals, load_scheduler(STOCK)], here)
+            check_jobs(self.config.validate_in, training + test, self.rivals, here)
 
 
 def make_plan(

@@ -26,7 +26,7 @@ class SearchResult:
     Attributes:
         history: A `Generation` for each generation.
         trials: The winner against its rivals on fresh seeds, as a `Trial` by name: "training", "test" if the problem
-            has test scenarios, and "training_mininet" and "test_mininet" after a validation.
+            has test scenarios, and "training_mininet" and "test_mininet" (or "_tunnel") after a validation.
         warnings: What was doubtful about the run.
         folder: Where it was written, if it was given `out`.
     """

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from neatmp._comparison_result import ComparisonResult
+from neatmp._engines import find_engine
 from neatmp._errors import InputError
 from neatmp._evolution.checkpoint import Checkpoint
 from neatmp._evolution.fitness import Runs, ScoredRun, best_of, choose_references
@@ -24,7 +25,7 @@ class Trial(ComparisonResult):
     """A winner against its rivals, on seeds that played no part in choosing it. It is a `ComparisonResult` too.
 
     Attributes:
-        name: "training" or "test", followed by "_mininet" in a validation.
+        name: "training" or "test", followed by "_mininet" or "_tunnel" in a validation.
         fitness: By scheduler, its score over the reference's, before any penalty. The first is "winner".
         best_member: The best of the rivals, which is the baseline.
         ratio: The winner's fitness over that rival's.
@@ -65,7 +66,7 @@ class Trials:
             simulated.append(self._trial(name, engine, of_stage, [winner, *plan.rivals], seeds, references))
             yield simulated[-1]
         if kernel := plan.config.validate_in:
-            programs = [winner, *plan.rivals, load_scheduler(STOCK)]
+            programs = [winner, *plan.rivals, *[load_scheduler(STOCK)] * find_engine(kernel).has_stock_scheduler]
             for (name, _, of_stage, seeds, references), before in zip(stages, simulated, strict=True):
                 trial = self._trial(name, kernel, of_stage, programs, seeds[:MAX_KERNEL_SEEDS], references)
                 yield replace(trial, name=f"{name}_{kernel}", verdict=trial.verdict + carry_over(before, trial))
@@ -142,18 +143,22 @@ def carry_over(simulated: Trial, kernel: Trial) -> list[str]:
     winner, rival = kernel._comparison.programs[0].label, kernel.best_member
     before, after = (standing_between(trial._comparison, winner, rival) for trial in (simulated, kernel))
     engine = simulated._comparison.engine
-    figures = f"{gain(before.ratio.estimate)} in {engine}, {gain(after.ratio.estimate)} in the kernel"
+    is_tunnel = kernel._comparison.engine == "tunnel"
+    host = "tunnel" if is_tunnel else "kernel"
+    figures = f"{gain(before.ratio.estimate)} in {engine}, {gain(after.ratio.estimate)} in the {host}"
     if kernel.misses and not simulated.misses:
-        first = "The result did not carry over: the winner qualifies in simulation, but not in the kernel."
+        first = f"The result did not carry over: the winner qualifies in simulation, but not in the {host}."
     elif not before.verdict.endswith("better"):
         first = f"There was no clear gain to carry over: {figures}."
     elif after.ratio.estimate <= 1:
-        first = f"The gain did not carry over to the kernel: {figures}."
+        first = f"The gain did not carry over to the {host}: {figures}."
     elif not after.verdict.endswith("better"):
-        first = f"The kernel does not confirm the gain: {figures}, where it is not clear."
+        first = f"The {host} does not confirm the gain: {figures}, where it is not clear."
     else:
         kept = (after.ratio.estimate - 1) / (before.ratio.estimate - 1)
         first = f"{'The' if kept >= 1 else f'{kept:.0%} of the'} gain carried over: {figures}."
+    if is_tunnel:  # which has no stock scheduler
+        return [first]
     comparison = kernel._comparison
     stock_rows = (row for rows in comparison.rows for row in rows if row.scheduler == STOCK)
     missed = any(each.verdict == "missed" for row in stock_rows for each in row.assessments)

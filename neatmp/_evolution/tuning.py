@@ -66,7 +66,7 @@ def tune(
         seed: The seed of the whole search.
         engine: "fast", "ns3", or "hybrid", which screens on "fast" and decides in ns-3. The test scenarios always run
             in ns-3, where it is installed.
-        validate: "mininet" ends with a trial in the Linux kernel.
+        validate: "mininet" ends with a trial in the Linux kernel, and "tunnel" with one through the tunnel.
         out: A folder for winner.progmp, history.csv and each trial's results.
         listeners: Functions that get each `Generation` and each `Trial` as it ends.
         progress: Show progress on stderr.

@@ -50,7 +50,7 @@ def compare(
     Args:
         scenarios: `Scenario` objects, files or shipped names.
         schedulers: `Scheduler` objects, files or shipped names, perhaps with constants, as in "tap:R1=1000".
-        engine: "fast", "ns3" or "mininet".
+        engine: "fast", "ns3", "mininet" or "tunnel".
         seeds: How many consecutive seeds each scenario runs with.
         seed: The first of them.
         objective: A name, or a function from one run's `Record` to a score of 0 or more, higher being better.

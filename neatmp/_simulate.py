@@ -94,7 +94,7 @@ def simulate(
     Args:
         scenario: A `Scenario`, a file or a shipped name, or a list of those.
         scheduler: A `Scheduler`, a file or a shipped name, perhaps with constants, as in "tap:R1=1000".
-        engine: "fast", "ns3" or "mininet".
+        engine: "fast", "ns3", "mininet" or "tunnel".
         seeds: How many consecutive seeds to run.
         seed: The first of them.
         samples: True keeps each packet's or object's latency, and a path also writes them to that CSV file.

@@ -25,6 +25,7 @@ COMMANDS = {
     "explain": "Show what a learned network decides, and why",
     "import": "Turn a minitopo or minievents file into a scenario",
     "cut": "Cut long logs into a family of scenarios",
+    "tunnel": "Carry applications over several paths under a scheduler, on any Linux",
     "deploy": "Load a scheduler into the running kernel",
     "kernel": "Build the ProgMP kernel, run a command in it, or write its patch",
     "list": "Show what is shipped",
@@ -90,6 +91,10 @@ def _dispatch(arguments: Sequence[str]) -> None:
         print(_usage())
     elif name == "--version":
         print(f"neatmp {__version__}")
+    elif name == "tunnel":
+        from neatmp._cli.tunnel import become
+
+        become(rest)
     elif name in COMMANDS:
         from neatmp._cli.parser import run_command
 

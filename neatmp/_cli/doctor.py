@@ -2,6 +2,7 @@
 
 import importlib.metadata
 import platform
+import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from neatmp._errors import RunError
 from neatmp._files import shipped
 from neatmp._program import load_scheduler
 from neatmp._scenario import read_scenarios
+from neatmp._tunnel import NOT_BUILT, tunnel_program
 from neatmp.eval.text import wrap
 
 
@@ -24,10 +26,10 @@ class _Finding(NamedTuple):
 
 
 def command() -> None:
-    """Show what is installed, and how to get the rest. Fails only if a simulator that is installed doesn't work."""
+    """Show what is installed, and how to get the rest. Fails only if something that is installed doesn't work."""
     print(f"neatmp {__version__}, Python {platform.python_version()}, {platform.system()} {platform.machine()}")
     print(f"Usable cores: {usable_cores()}\n")
-    findings = {name: _engine(name) for name in ENGINES} | {"dask": _dask(), "deploy": _deploy()}
+    findings = {name: _engine(name) for name in ENGINES} | {"tunnel": _tunnel(), "dask": _dask(), "deploy": _deploy()}
     for name, finding in findings.items():
         opening = f"{name:<9}{finding.status:<9}"
         print("\n".join(wrap(opening + finding.detail, " " * len(opening))))
@@ -52,6 +54,16 @@ def _engine(engine: str) -> _Finding:
     if not result.packets:
         return _Finding("broken", "a trial run delivered nothing; install neatmp again")
     return _Finding("ok", f"a trial run delivered {result.packets} packets")
+
+
+def _tunnel() -> _Finding:
+    """The program is of use without the engine of its name."""
+    if (program := tunnel_program()) is None:
+        return _Finding("missing", f"{NOT_BUILT.reason}:", NOT_BUILT.remedy)
+    trial = subprocess.run([program, "--help"], capture_output=True, text=True, check=False)
+    if trial.returncode:
+        return _Finding("broken", f"{trial.stderr.strip()}. Install these, and then neatmp again:", NOT_BUILT.remedy)
+    return _Finding("ok", "the program starts. As an engine, it also needs what mininet needs")
 
 
 def _dask() -> _Finding:

@@ -6,7 +6,7 @@ import typer
 
 MAX_JOBS = 1024
 
-Engine = Annotated[str, typer.Option("--engine", metavar="fast|ns3|mininet", help="What runs the scenarios.")]
+Engine = Annotated[str, typer.Option("--engine", metavar="fast|ns3|mininet|tunnel", help="What runs the scenarios.")]
 Seeds = Annotated[int, typer.Option("--seeds", metavar="N", help="How many consecutive seeds to run.")]
 FirstSeed = Annotated[int, typer.Option("--seed", metavar="FIRST", help="The first seed.")]
 Jobs = Annotated[
@@ -54,5 +54,5 @@ FinalSeeds = Annotated[
     option("--final-seeds", "N", "Seeds that pick the winner, and that report on it. Default: 10 to 100."),
 ]
 Validate = Annotated[
-    str | None, option("--validate", "mininet", "End by comparing the winner and its rivals in the Linux kernel.")
+    str | None, option("--validate", "mininet|tunnel", "End by comparing the winner and its rivals on Linux's TCP.")
 ]

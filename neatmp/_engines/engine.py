@@ -36,7 +36,7 @@ class Engine(ABC):
 
     realism: int  # engines are listed in ascending order of this
     has_stock_scheduler = False  # whether it takes an empty source, as Linux's own scheduler
-    real_kernel = False  # whether Linux itself runs the program, so that the engine can validate a winner
+    real_kernel = False  # whether the program runs on Linux's own TCP, so that the engine can validate a winner
 
     @abstractmethod
     def lack(self) -> Lack | None:

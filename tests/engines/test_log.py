@@ -10,7 +10,7 @@ from support.runs import SIMULATORS, program
 from support.scenario import make_scenario
 
 from neatmp._engines import Job, find_engine, run_job
-from neatmp._engines.catalog.mininet import report
+from neatmp._engines.catalog.mininet import runtime
 from neatmp._engines.log import Log
 from neatmp._errors import RunError
 
@@ -86,4 +86,4 @@ def test_a_kernel_trace_that_is_not_utf8_is_an_error(tmp_path):
     (tmp_path / "zero_ns").write_text("0")
     (tmp_path / "trace").write_bytes(b'{"time_ms":-1}\n{"time_ms":1,"prints":["\xc3"]}\n')
     with pytest.raises(RunError, match=r"line 2 of the kernel's trace is damaged: .*0xc3"):
-        report.append_log(AN_HOUR, tmp_path, Log.of_run(tmp_path / "log", "s", AN_HOUR))
+        runtime.append_log(AN_HOUR, tmp_path, Log.of_run(tmp_path / "log", "s", AN_HOUR))

@@ -85,6 +85,13 @@ def test_a_winner_that_gains_nothing_is_called_so(engines, tmp_path):
     assert "The winner is worse than min_rtt_50_portable (no constants to tune): -2.0%" in said(evolve(tmp_path))
 
 
+def test_a_validation_in_the_tunnel_goes_without_the_stock_scheduler(engines, tmp_path):
+    runner = engines(lambda job: {"value": 1.1 if job.engine == "tunnel" else 1.2})
+    verdict = said(evolve(tmp_path, engine="hybrid", validate="tunnel"))
+    assert "50% of the gain carried over: +20% in ns3, +10% in the tunnel" in verdict
+    assert not any(job.program.is_stock for job in runner.jobs)
+
+
 @pytest.mark.parametrize(
     ("in_kernel", "sentence"),
     [

@@ -7,8 +7,8 @@ import pytest
 from support.scenario import make_setup
 
 from neatmp._engines.catalog.mininet import ENGINE as mininet
-from neatmp._engines.catalog.mininet import plan
 from neatmp._engines.phases import FOREVER_NS
+from neatmp._engines.testbed import plan
 from neatmp._errors import InputError
 from neatmp._scenario.setup import LinkChange, Trace
 
@@ -68,7 +68,7 @@ def test_a_round_trip_that_outlasts_linuxs_handshake_is_refused():
 
 def arrays(setup, folder):
     """The rate steps and the phases of the only link, as the guest reads them."""
-    plan.write_testbed(setup, folder, tagged=True)
+    plan.write_testbed(setup, folder, tagged=True, caps_windows=True)
     [command] = [line for line in (folder / "testbed").read_text().splitlines() if line.startswith("link")]
     steps, phases = map(int, command.split()[3:])
     numbers = np.fromfile(folder / "links", np.int64)

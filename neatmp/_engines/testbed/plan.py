@@ -1,4 +1,4 @@
-"""A setup as the guest takes it: commands and arrays for kernel/testbed/, and a plan for experiment.py."""
+"""A setup as the guest takes it: commands and arrays for kernel/testbed/, and a plan for hosts.py."""
 
 import math
 from collections.abc import Iterator
@@ -8,8 +8,6 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from neatmp._deploy import api
-from neatmp._engines.log import Log
 from neatmp._engines.phases import Phases, link_phases, peak_rates_bps, rate_steps
 from neatmp._scenario.setup import DSS_OPTION_BYTES, TCP_HEADER_BYTES, UDP_HEADER_BYTES, CrossSetup, Setup
 
@@ -89,13 +87,13 @@ def time_limit_s(setup: Setup) -> float:
     return 300 + setup.duration_ns / 1e9 + packets * 0.002
 
 
-def write_testbed(setup: Setup, folder: Path, *, tagged: bool) -> None:
+def write_testbed(setup: Setup, folder: Path, *, tagged: bool, caps_windows: bool) -> None:
     """The commands, and the files that they read. Those are rows of 64-bit integers, as the testbed's structs are."""
     lines = [f"spool {folder}", f"experiment {setup.seed} {setup.duration_ns}"]
     with (folder / "links").open("wb") as file:
         lines += _write_links(setup, file)
     for number, route in enumerate(routes(setup)):
-        window_bytes = setup.receive_buffer_bytes if number < len(setup.paths) else _CROSS_BUFFER_BYTES
+        window_bytes = setup.receive_buffer_bytes if caps_windows and number < len(setup.paths) else _CROSS_BUFFER_BYTES
         lines.append(f"route {window_bytes} {' '.join(map(str, route))}")
     (folder / "testbed").write_text("\n".join(lines) + "\n", encoding="utf-8")
     if writes := setup.writes:
@@ -139,45 +137,21 @@ def round_trip_ns(setup: Setup, route: tuple[int, ...]) -> int:
     return sum(link.delay_ns + link.return_delay_ns + round(80 * 8e9 / max(link.rate_bps, 1)) for link in links)
 
 
-def experiment(setup: Setup, source: str, log: Log | None) -> dict[str, Any]:
-    """What experiment.py reads. Each flow's `command` is the testbed's, with {} for the sockets."""
-    workload = setup.workload
-    end_register = workload.end_register if source and workload.end_register is not None else -1
-    writes = len(setup.writes.due_ns) if setup.writes else _WRITES_FROM_HOST if workload._reacts else _WRITES_ENDLESS
-    # Opening the connection takes two round trips, and so does a join. Linux ignores an endpoint added in between.
-    early_joins_ns = -3 * max(round_trip_ns(setup, route) for route in routes(setup)) - 10_000_000
+def longest_round_trip_ns(setup: Setup) -> int:
+    return max(round_trip_ns(setup, route) for route in routes(setup))
+
+
+def traffic(setup: Setup, buffer_bytes: int, end_register: int | None) -> dict[str, Any]:
+    """What every experiment reads. Each flow's `command` is the testbed's, with {} for the sockets."""
+    reacts = setup.workload._reacts
+    writes = len(setup.writes.due_ns) if setup.writes else _WRITES_FROM_HOST if reacts else _WRITES_ENDLESS
     return {
-        "source": source and api.renamed(source, "measured"),  # its own name might be one that the kernel keeps
-        "log_limits": [log.allowance_bytes, log.line_bytes, log.max_bytes] if log and source else None,
         "duration_ns": setup.duration_ns,
         "congestion_control": setup.congestion_control,
-        "send_buffer_bytes": setup.send_buffer_bytes,
-        "receive_buffer_bytes": setup.receive_buffer_bytes,
-        "connect_ns": 2 * early_joins_ns,
-        "command": f"workload {{}} {setup.mss} {setup.send_buffer_bytes} {writes} {end_register}",
-        "paths": list(_paths(setup, early_joins_ns)),
+        "mtus": [setup.mss + TCP_HEADER_BYTES + DSS_OPTION_BYTES] * len(setup.paths),
+        "command": f"workload {{}} {setup.mss} {buffer_bytes} {writes} {-1 if end_register is None else end_register}",
         "cross": [_cross_flow(setup, flow) for flow in setup.cross],
-        "register_changes": [
-            [change.at_ns, change.index, change.value]
-            for change in setup.register_changes
-            if source and change.at_ns < setup.duration_ns
-        ],
     }
-
-
-def _paths(setup: Setup, begin_ns: int) -> Iterator[dict[str, Any]]:
-    """A join takes two round trips. Joins begin in path order, which makes each subflow's ID its path's number."""
-    for path in setup.paths:
-        if path.join_ns:
-            begin_ns = max(begin_ns, path.join_ns - 2 * round_trip_ns(setup, path.links))
-        flips_ns = [at_ns for at_ns in path.backup_flips_ns if at_ns > min(begin_ns, setup.duration_ns)]
-        yield {
-            "mtu": setup.mss + TCP_HEADER_BYTES + DSS_OPTION_BYTES,
-            "backup": path.backup != (len(path.backup_flips_ns) - len(flips_ns)) % 2,  # when it joins
-            "backup_flips_ns": [at_ns for at_ns in flips_ns if at_ns < setup.duration_ns],
-            "cost": path.cost_thousandths,
-            "join_begins_ns": min(begin_ns, setup.duration_ns),
-        }
 
 
 def _cross_flow(setup: Setup, flow: CrossSetup) -> dict[str, Any]:

@@ -1,0 +1,82 @@
+"""The `tunnel` engine: the tunnel's two programs on the Mininet hosts, over plain TCP, in virtual time."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from neatmp._engines.counters import Counters
+from neatmp._engines.engine import Lack
+from neatmp._engines.log import Log
+from neatmp._engines.testbed import plan, report
+from neatmp._engines.testbed.engine import GuestEngine
+from neatmp._errors import InputError, RunError
+from neatmp._kernel import guest
+from neatmp._scenario.setup import Setup
+from neatmp._tunnel import NOT_BUILT, tunnel_program
+
+_SCRIPTS = {"experiment.py": Path(__file__).with_name("experiment.py")}
+_BULK_WRITE_PACKETS = 32
+_OPENING_ROUND_TRIPS = 20  # far more than TCP, TLS, the joins and the stream need, with their larger packets
+_STARTING_NS = 10**9
+_SESSION_SPARE_S = 60
+_NO_TAGS = "an application cannot tag packets through the tunnel, so the program did not see the workload's tags"
+
+
+class Tunnel(GuestEngine):
+    name = "tunnel"
+    realism = 3
+
+    def lack(self) -> Lack | None:
+        return super().lack() if tunnel_program() else NOT_BUILT
+
+    def check(self, setup: Setup) -> None:
+        super().check(setup)
+        for what, is_used in (
+            ("a path's backup flag", any(path.backup_flips_ns for path in setup.paths)),
+            ("a register", any(change.at_ns for change in setup.register_changes)),
+        ):
+            if is_used:
+                raise InputError(
+                    f"the tunnel engine cannot change {what} during a run",
+                    "remove that event, or use the engine mininet",
+                )
+
+    def simulate(self, setup: Setup, source: str, log: Log | None) -> Counters:
+        self.check(setup)
+        if log:
+            raise RunError('the tunnel keeps no log of the scheduler\'s runs\n  fix: log them with `engine="mininet"`')
+        with guest.scratch() as folder:
+            (folder / "program.progmp").write_text(source, encoding="utf-8")
+            finished = self.run_guest(setup, folder, _SCRIPTS, experiment_plan(setup), is_mptcp=False)
+            if finished.status:
+                raise RunError(f"the tunnel experiment failed:\n{finished.stderr[-2000:]}{finished.log[-1000:]}")
+            [session] = json.loads((folder / "status.json").read_text(encoding="utf-8"))["sessions"]
+            misses_tags = setup.writes and setup.writes.tags.any() and ".USER" in source
+            warnings = session["warnings"] + [_NO_TAGS] * bool(misses_tags)
+            return report.counters(setup, folder, finished.cpu_seconds, warnings)
+
+
+def experiment_plan(setup: Setup) -> dict[str, Any]:
+    """What experiment.py reads. The client is the sender."""
+    opening_ns = _OPENING_ROUND_TRIPS * plan.longest_round_trip_ns(setup) + _STARTING_NS
+    both = [
+        f"--send-buffer={setup.send_buffer_bytes}",
+        f"--receive-buffer={setup.receive_buffer_bytes}",
+        f"--session-timeout={setup.duration_ns // 10**9 + _SESSION_SPARE_S}s",
+    ]
+    client = [f"--register=R{change.index + 1}={change.value}" for change in setup.register_changes]
+    if setup.workload.end_register is not None:
+        client.append(f"--end-register=R{setup.workload.end_register + 1}")
+    for number, path in enumerate(setup.paths):
+        client.append(f"--path=sender-eth{number}{',backup' * path.backup},cost={path.cost_thousandths / 1000}")
+    is_bulk = not setup.writes and not setup.workload._reacts
+    return plan.traffic(setup, _BULK_WRITE_PACKETS * setup.mss if is_bulk else setup.send_buffer_bytes, None) | {
+        "program": str(tunnel_program()),
+        "server": both,
+        "client": [*both, *client, "--scheduler=program.progmp"],
+        "buffer_bytes": max(setup.send_buffer_bytes, setup.receive_buffer_bytes),
+        "connect_ns": -2 * opening_ns,
+    }
+
+
+ENGINE = Tunnel()

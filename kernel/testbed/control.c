@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
  * /proc/testbed, which takes whole lines of commands. Each command's arguments are described at its function.
- * neatmp/_engines/catalog/mininet/ writes them.
+ * neatmp/_engines/testbed/ writes them.
  */
 #include <linux/proc_fs.h>
 #include <linux/string.h>

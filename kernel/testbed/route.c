@@ -10,16 +10,22 @@
 
 #include "testbed.h"
 
+/* One end of a route's TCP connection, and a count of its that goes on when the tunnel replaces the connection. */
+struct end {
+  struct sock* sk;
+  u64 (*count)(const struct tcp_sock* tp);
+  u64 offset; /* from the socket's count to the route's */
+};
+
 struct route {
   struct link *links[MAX_HOPS], *return_links[MAX_HOPS]; /* both from the sender on */
   u32 hops;
   u32 window_bytes;
   struct Qdisc *data_qdisc, *acks_qdisc;
   struct delay_line handshake, acks;
-  struct sock *sender, *receiver; /* TCP's */
+  struct end sender, receiver;
 
   bool is_udp;
-  u32 handshake_retransmissions; /* of a SYN whose answer takes over a second */
   u64 bytes_sent, bytes_arrived, packets_arrived, delay_sum_ns;
   u64 rtt_sum_us8, rtt_samples;
 };
@@ -34,6 +40,12 @@ static bool is_tcp(const struct sk_buff* skb) { return ip_hdr(skb)->protocol == 
 static u32 payload_bytes(const struct sk_buff* skb) {
   return skb->len - skb_transport_offset(skb) - (is_tcp(skb) ? tcp_hdrlen(skb) : sizeof(struct udphdr));
 }
+
+static u64 retransmissions(const struct tcp_sock* tp) { return tp->total_retrans; }
+
+static u64 bytes_received(const struct tcp_sock* tp) { return tp->bytes_received; }
+
+static u64 counted(const struct end* end) { return end->sk ? end->count(tcp_sk(end->sk)) + end->offset : 0; }
 
 static void hand_to_device(struct Qdisc* qdisc, struct sk_buff* skb) {
   qdisc_enqueue_tail(skb, qdisc);
@@ -55,8 +67,8 @@ static void deliver_data(struct sk_buff* skb, s64 now) {
 static void deliver_ack(struct sk_buff* skb, s64 now) {
   struct route* route = route_of(skb);
 
-  if (route->sender && route->packets_arrived && testbed_measuring(now)) {
-    route->rtt_sum_us8 += tcp_sk(route->sender)->srtt_us;
+  if (route->sender.sk && route->packets_arrived && testbed_measuring(now)) {
+    route->rtt_sum_us8 += tcp_sk(route->sender.sk)->srtt_us;
     route->rtt_samples++;
   }
   hand_to_device(route->acks_qdisc, skb);
@@ -95,11 +107,15 @@ static struct sock* established_tcp_socket(const struct sk_buff* skb) {
   return skb->sk && is_tcp(skb) && skb->sk->sk_state == TCP_ESTABLISHED ? skb->sk : NULL;
 }
 
-static void remember(struct sock** kept, struct sock* sk) {
-  if (*kept || !sk) return;
+static void remember(struct end* end, struct sock* sk) {
+  if (!sk || sk == end->sk) return;
+  if (end->sk) end->offset = counted(end) - end->count(tcp_sk(sk));
   sock_hold(sk);
-  *kept = sk;
+  end->sk = sk;
 }
+
+/* Leaves out the handshakes: a SYN whose answer takes over a second is sent again, and those of TLS have bytes. */
+static void count_from_now(struct end* end) { end->offset -= counted(end); }
 
 static int enqueue_data(struct sk_buff* skb, struct Qdisc* qdisc, struct sk_buff** to_free) {
   struct route* route = *(struct route**)qdisc_priv(qdisc);
@@ -108,9 +124,12 @@ static int enqueue_data(struct sk_buff* skb, struct Qdisc* qdisc, struct sk_buff
   if (skb->protocol != htons(ETH_P_IP)) return qdisc_drop(skb, qdisc, to_free);
   if (skb_is_gso(skb)) testbed_fail("a link was given several packets as one", -EMSGSIZE);
   remember(&route->sender, established_tcp_socket(skb));
-  if (route->sender && !route->bytes_sent) route->handshake_retransmissions = tcp_sk(route->sender)->total_retrans;
+  if (!route->bytes_sent) {
+    count_from_now(&route->sender);
+    count_from_now(&route->receiver);
+  }
   route->is_udp = !is_tcp(skb);
-  route->bytes_sent += payload_bytes(skb);
+  if (now >= 0) route->bytes_sent += payload_bytes(skb);
   begin_journey(skb, qdisc, now);
   if (route->bytes_sent) {
     route_forward(skb, now);
@@ -172,6 +191,8 @@ int route_command(const char* arguments) {
   if (!route) return -ENOMEM;
   if (count < 2 || count > MAX_HOPS + 1) return -EINVAL;
   route->window_bytes = numbers[0];
+  route->sender.count = retransmissions;
+  route->receiver.count = bytes_received;
   for (; route->hops < count - 1; route->hops++) {
     route->links[route->hops] = link_numbered(numbers[route->hops + 1]);
     route->return_links[route->hops] = link_numbered(first_return_link + numbers[route->hops + 1]);
@@ -187,11 +208,10 @@ void routes_report(struct spool* report) {
   spool_printf(report, "\"routes\":[");
   for (unsigned int i = 0; i < route_count; i++) {
     const struct route* route = routes[i];
-    u64 delivered = route->receiver ? tcp_sk(route->receiver)->bytes_received : 0;
+    u64 delivered = route->is_udp ? route->bytes_arrived : counted(&route->receiver);
 
-    spool_printf(report, "%s{\"bytes_sent\":%llu,\"bytes_delivered\":%llu,\"retransmissions\":%u,", i ? "," : "",
-                 route->bytes_sent, route->is_udp ? route->bytes_arrived : delivered,
-                 route->sender ? tcp_sk(route->sender)->total_retrans - route->handshake_retransmissions : 0);
+    spool_printf(report, "%s{\"bytes_sent\":%llu,\"bytes_delivered\":%llu,\"retransmissions\":%llu,", i ? "," : "",
+                 route->bytes_sent, route->bytes_sent ? delivered : 0, counted(&route->sender));
     spool_printf(report, "\"packets_arrived\":%llu,\"delay_sum_ns\":%llu,\"rtt_sum_us8\":%llu,\"rtt_samples\":%llu}",
                  route->packets_arrived, route->delay_sum_ns, route->rtt_sum_us8, route->rtt_samples);
   }

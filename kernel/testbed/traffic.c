@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
  * The applications: a thread that writes and a thread that reads for each flow, on sockets that a process has
- * connected. The Multipath TCP connection's writes and reads are recorded as marks, and what it delivers is checked.
+ * connected. The workload's writes and reads are recorded as marks, and what it receives is checked. Its sockets are
+ * the ends of a Multipath TCP connection, or plain TCP to and from the tunnel.
  */
 #include <linux/kthread.h>
 #include <linux/prandom.h>
@@ -81,15 +82,23 @@ static void set_end_register(u32 value) {
   if (workload.end_register >= 0) set_option(OPTION_REGISTER, option, sizeof(option));
 }
 
-static u64 room_bytes(void) {
-  const struct mptcp_sock* msk = mptcp_sk(workload.flow->sender->sk);
+/* NULL for the tunnel. */
+static struct mptcp_sock* multipath_socket(void) {
+  struct sock* sk = workload.flow->sender->sk;
 
-  return workload.buffer_bytes - (READ_ONCE(msk->write_seq) - READ_ONCE(msk->snd_una));
+  return sk->sk_protocol == IPPROTO_MPTCP ? mptcp_sk(sk) : NULL;
+}
+
+/* The tunnel has a send buffer of its own, and a write to it blocks while that is full. */
+static u64 room_bytes(void) {
+  const struct mptcp_sock* msk = multipath_socket();
+
+  return workload.buffer_bytes - (msk ? READ_ONCE(msk->write_seq) - READ_ONCE(msk->snd_una) : 0);
 }
 
 /* To a program, an unfinished write is one without PSH. The stock scheduler would hold its end back instead. */
 static bool write_stream(u64 bytes, bool finished, s64 now) {
-  bool more = !finished && strcmp(mptcp_sk(workload.flow->sender->sk)->sched->name, "rbs") == 0;
+  bool more = !finished && multipath_socket() && strcmp(multipath_socket()->sched->name, "rbs") == 0;
   struct msghdr message = {.msg_flags = MSG_NOSIGNAL | (more ? MSG_MORE : 0)};
   size_t count = DIV_ROUND_UP(bytes, PATTERN_BYTES);
   int result;
@@ -266,7 +275,7 @@ int workload_command(const char* arguments) {
 
   if (workload.flow) return -EBUSY;
   workload.flow = new_flow(&arguments);
-  if (!workload.flow || workload.flow->sender->sk->sk_protocol != IPPROTO_MPTCP) return -EINVAL;
+  if (!workload.flow) return -EINVAL;
   if (sscanf(arguments, "%llu %lld %d", &workload.buffer_bytes, &workload.writes_left, &workload.end_register) != 3) {
     return -EINVAL;
   }
@@ -314,5 +323,6 @@ void traffic_finish(void) {
   if (!workload.reads) return;
   spool_flush(workload.writes);
   spool_flush(workload.reads);
-  if (__mptcp_check_fallback(mptcp_sk(workload.flow->sender->sk))) testbed_fail("the connection fell back to TCP", 0);
+  if (multipath_socket() && __mptcp_check_fallback(multipath_socket()))
+    testbed_fail("the connection fell back to TCP", 0);
 }

@@ -25,12 +25,13 @@ Connection::Connection(const Setup& setup, const Program& program, const std::ve
   for (std::size_t path = 0; path < subflows.size(); ++path) {
     subflows_.emplace_back(*subflows[path], path, setup.paths.at(path).backup, scheduler_.properties_read());
     subflows_.back().property[PROGMP_COST] = setup.paths[path].cost_thousandths;
+    if (scheduler_.reads_progress()) subflows_.back().follow_progress(queues_);
   }
 }
 
 void Connection::on_ack(std::size_t path, Nanoseconds now, std::uint64_t data_ack) {
   SubflowView& subflow = subflows_[path];
-  subflow.refresh(now);
+  subflow.on_ack(now);
   if (unseen_change_ || subflow.is_timed() || !subflow.usable()) {
     subflow.potentially_failed = false;
     refresh_subflows(now);

@@ -34,7 +34,9 @@ class Connection {
 
   // next_timer() has come. It is 0 at first, and kNever when nothing is due.
   void on_timer(Nanoseconds now);
-  [[nodiscard]] Nanoseconds next_timer() const { return std::min({next_join_, next_poll_, application_.next_due()}); }
+  [[nodiscard]] Nanoseconds next_timer() const {
+    return std::min({next_join_, next_poll_, scheduler_.next_wake(), application_.next_due()});
+  }
 
   // Between two events, as one of the setup's register changes would. Only a new value runs the program.
   void set_register(Nanoseconds now, std::size_t index, std::uint32_t value) {

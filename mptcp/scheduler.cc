@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 namespace mptcp {
 namespace {
@@ -9,6 +10,7 @@ namespace {
 constexpr int kRunsPerRequest = 5;
 // A run that meets the step limit takes milliseconds. The kernel would go on, but a simulation would take minutes.
 constexpr std::uint32_t kMaxStepLimits = 500;
+constexpr std::uint32_t kProgressProperties = 1U << PROGMP_OLDEST_MS | 1U << PROGMP_QUIET_MS | 1U << PROGMP_DELIVERED;
 
 }  // namespace
 
@@ -20,6 +22,10 @@ struct Scheduler::Host {
 
   static progmp_packet next(progmp_env* env, progmp_queue queue, progmp_packet after) {
     return self(env).queues_.find(queue, after) + 1;  // kNone wraps to NULL
+  }
+
+  static progmp_packet seek(progmp_env* env, bool unacked, progmp_packet after, const progmp_subflow* not_sent_on) {
+    return self(env).queues_.seek(after, unacked, not_sent_on != nullptr ? view(not_sent_on).path_bit() : 0) + 1;
   }
 
   static std::uint32_t count(progmp_env* env, progmp_queue queue) { return self(env).queues_.count(queue); }
@@ -48,12 +54,20 @@ struct Scheduler::Host {
         return (self(env).joined_paths_ & ~packet.sent_on) == 0 ? 1 : 0;
       case PROGMP_SENT_TIME:
         return packet.sent_time_ms;
+      case PROGMP_AGE_MS:
+        return (self(env).now_ - self(env).written_at_[handle - 1]) / kMillisecond;
+      case PROGMP_ACKED:
+        return packet.acked_on != 0 ? 1 : 0;
     }
     return 0;
   }
 
   static bool sent_on(progmp_env* env, progmp_packet handle, const progmp_subflow* subflow) {
     return (packet_of(env, handle).sent_on & view(subflow).path_bit()) != 0;
+  }
+
+  static bool acked_on(progmp_env* env, progmp_packet handle, const progmp_subflow* subflow) {
+    return (packet_of(env, handle).acked_on & view(subflow).path_bit()) != 0;
   }
 
   static bool has_window_for(progmp_env* env, const progmp_subflow* subflow, progmp_packet handle) {
@@ -97,11 +111,16 @@ Scheduler::Scheduler(const Setup& setup, const Program& program, SendQueues& que
       random_(setup.seed, Purpose::kScheduler),
       frame_(progmp_frame_bytes(program_) / sizeof(std::uint64_t) + 1) {
   if (setup.log) log_.emplace(*setup.log, setup.paths);
+  const std::uint32_t of_packets = progmp_packet_properties_read(program_);
+  reads_age_ = (of_packets & 1U << PROGMP_AGE_MS) != 0;
+  reads_progress_ = (of_packets & 1U << PROGMP_ACKED) != 0 || (properties_read() & kProgressProperties) != 0;
   host_.next = Host::next;
+  host_.seek = Host::seek;
   host_.count = Host::count;
   host_.pop = Host::pop;
   host_.packet_property = Host::packet_property;
   host_.sent_on = Host::sent_on;
+  host_.acked_on = Host::acked_on;
   host_.has_window_for = Host::has_window_for;
   host_.push = log_ ? Host::push_and_log : Host::push;
   host_.drop = Host::drop;
@@ -122,7 +141,17 @@ void Scheduler::list_subflows(std::vector<SubflowView>& subflows) {
   }
 }
 
+void Scheduler::note_writes() {
+  while (written_at_.end() < queues_.packets_written()) written_at_.push(now_);
+  written_at_.pop_before(queues_.packets_acknowledged());
+}
+
 void Scheduler::request(Nanoseconds now) {
+  if (reads_progress_) {
+    for (progmp_subflow* listed : std::span(env_.subflows, env_.subflow_count)) {
+      static_cast<SubflowView*>(listed)->show_progress(now);
+    }
+  }
   for (int runs = 0; runs < kRunsPerRequest && step_limits_ < kMaxStepLimits; ++runs) {
     const std::uint32_t outcome = run(now);
     if (!pending_.empty() || (outcome & PROGMP_CHANGED_STATE) == 0) return;
@@ -142,6 +171,8 @@ std::uint32_t Scheduler::run(Nanoseconds now) {
   if (log_) log_->begin_run(now, env_, queues_);
   const std::uint32_t outcome = progmp_run(program_, &env_, frame_.data());
   if (log_) log_->end_run(env_);
+  if (env_.wake_after_ms != 0)
+    next_wake_ = std::min(next_wake_, now + std::exchange(env_.wake_after_ms, 0) * kMillisecond);
   if (penalized_paths_ != 0) [[unlikely]] {
     apply_penalties();
   }

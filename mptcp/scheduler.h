@@ -28,6 +28,7 @@ class Scheduler {
   Scheduler& operator=(const Scheduler&) = delete;
 
   [[nodiscard]] std::uint32_t properties_read() const { return log_ ? ~0U : progmp_properties_read(program_); }
+  [[nodiscard]] bool reads_progress() const { return reads_progress_; }
   std::span<std::uint32_t> registers() { return env_.registers; }
 
   // Makes SUBFLOWS the usable ones of these, which are oldest first.
@@ -45,9 +46,17 @@ class Scheduler {
   // SEND_WINDOW.
   [[nodiscard]] std::uint32_t send_window() const;
 
-  // CURRENT_TIME_MS. Like a machine's uptime, it is far from 0.
-  void set_clock(Nanoseconds now) { env_.now_ms = 1'000'000 + now / kMillisecond; }
+  // At each event, after the application's writes. Like a machine's uptime, CURRENT_TIME_MS is far from 0.
+  void set_clock(Nanoseconds now) {
+    now_ = now;
+    env_.now_ms = 1'000'000 + now / kMillisecond;
+    if (now >= next_wake_) next_wake_ = kNever;
+    if (reads_age_) note_writes();
+  }
   [[nodiscard]] std::uint64_t clock_ms() const { return env_.now_ms; }
+
+  // When WAKE_AFTER wants the next run, or kNever.
+  [[nodiscard]] Nanoseconds next_wake() const { return next_wake_; }
 
   // Closes the log, and adds what the program did wrong.
   void finish(std::vector<std::string>& warnings);
@@ -56,6 +65,7 @@ class Scheduler {
   struct Host;
 
   std::uint32_t run(Nanoseconds now);
+  void note_writes();
   [[gnu::noinline]] void apply_penalties();
 
   const progmp_program* program_;
@@ -70,6 +80,12 @@ class Scheduler {
   std::uint16_t penalized_paths_ = 0;  // in this run
   Ring<Push> pending_;
   std::uint32_t runs_ = 0;
+
+  bool reads_age_ = false;
+  bool reads_progress_ = false;
+  Nanoseconds now_ = 0;
+  Nanoseconds next_wake_ = kNever;
+  Ring<Nanoseconds> written_at_;  // by packet, if the program reads AGE_MS
 
   std::uint64_t packets_dropped_unsent_ = 0;
   bool wrapped_ = false;

@@ -1,6 +1,7 @@
 #include "mptcp/send_queues.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace mptcp {
 
@@ -31,6 +32,18 @@ std::uint64_t SendQueues::search(progmp_queue queue, std::uint64_t from) const {
     if (!packets_[packet].hidden) return packet;
   }
   return kNone;
+}
+
+std::uint64_t SendQueues::seek(std::uint64_t from, bool unacked, std::uint16_t path_bit) {
+  std::uint64_t& start = sought_[unacked ? 1 : 0][std::countr_zero(path_bit)];
+  start = std::max(start, packets_.first());
+  std::uint64_t number = std::max(from, start);
+  for (; number < head_; ++number) {
+    const Packet& packet = packets_[number];
+    if (!packet.hidden && (packet.sent_on & path_bit) == 0 && (!unacked || packet.acked_on == 0)) break;
+  }
+  if (from <= start) start = number;
+  return number < head_ ? number : kNone;
 }
 
 std::uint32_t SendQueues::count(progmp_queue queue) const {

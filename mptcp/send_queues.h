@@ -1,6 +1,7 @@
 // Q, QU and RQ. A packet's number never changes, and each queue is in the order of those numbers.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <set>
 
@@ -15,6 +16,7 @@ struct Packet {
   std::uint32_t sent_time_ms = 0;
   std::uint32_t popped_in_run = 0;  // from Q, before any PUSH; runs count from 1
   std::uint16_t sent_on = 0;        // a bit for each path
+  std::uint16_t acked_on = 0;       // likewise, if the program reads it
   std::uint16_t tag = 0;
   bool psh = false;
   bool pushed = false;  // a PUSH named it, though the action may still be pending
@@ -30,6 +32,7 @@ class SendQueues {
   const Packet& operator[](std::uint64_t packet) const { return packets_[packet]; }
 
   [[nodiscard]] std::uint64_t packets_written() const { return packets_.end(); }
+  [[nodiscard]] std::uint64_t packets_acknowledged() const { return packets_.first(); }
   [[nodiscard]] bool acknowledged(std::uint64_t packet) const { return packet < packets_.first(); }
   [[nodiscard]] std::uint64_t acknowledged_bytes() const { return acknowledged_bytes_; }
   [[nodiscard]] std::uint64_t buffered_bytes() const { return written_bytes_ - acknowledged_bytes_; }
@@ -55,6 +58,9 @@ class SendQueues {
     if (queue == PROGMP_Q && from <= head_ && head_ < packets_.end()) return head_;
     return search(queue, from);
   }
+  // The same in QU, without the packets that a subflow has acknowledged, if `unacked`, and those sent on the path with
+  // this bit, which may be 0. From the queue's start it takes amortised constant time.
+  std::uint64_t seek(std::uint64_t from, bool unacked, std::uint16_t path_bit);
   [[nodiscard]] std::uint32_t count(progmp_queue queue) const;
   void pop(progmp_queue queue, std::uint64_t packet) {
     if (queue == PROGMP_Q && packet == head_ && hidden_in_q_ == 0) {
@@ -77,6 +83,8 @@ class SendQueues {
   std::uint64_t acknowledged_bytes_ = 0;
   std::uint32_t hidden_in_q_ = 0;
   std::uint32_t hidden_in_qu_ = 0;
+  // For each kind of seek(): nothing before this packet will ever match.
+  std::array<std::array<std::uint64_t, PROGMP_MAX_SUBFLOWS + 1>, 2> sought_{};
 };
 
 }  // namespace mptcp

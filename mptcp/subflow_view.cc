@@ -28,6 +28,7 @@ SubflowView::SubflowView(Subflow& tcp, std::size_t path, bool backup, std::uint3
 
 void SubflowView::refresh(Nanoseconds now) {
   tcp_->read_state(*this);
+  if (progress_) progress_->on_cumulative_ack(now, segments_acked);
   if (timed_) {
     refresh_timed_properties(now);
   } else if (segments_acked != outstanding_.first()) {
@@ -50,6 +51,7 @@ void SubflowView::refresh_timed_properties(Nanoseconds now) {
 void SubflowView::send(Nanoseconds now, Mapping mapping) {
   given_bytes_ += mapping.length;
   outstanding_.push({mapping.packet, given_bytes_});
+  if (progress_) progress_->on_send(now, mapping.packet);
   if (timed_) [[unlikely]] {
     pushed_.add(now, mapping.length);
     refresh_timed_properties(now);

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
+#include "mptcp/progress.h"
 #include "mptcp/ring.h"
 #include "mptcp/subflow.h"
 #include "progmp/progmp.h"
@@ -38,7 +40,20 @@ class SubflowView : public SubflowState {
 
   // Brings the state and the outstanding segments up to date.
   void refresh(Nanoseconds now);
+  // The same after an ACK: only then do fewer segments under way mean progress, and not loss.
+  void on_ack(Nanoseconds now) {
+    const std::uint32_t before = progress_ ? segments_under_way() : 0;
+    refresh(now);
+    if (progress_ && segments_under_way() < before) progress_->on_selective_ack(now);
+  }
   void send(Nanoseconds now, Mapping mapping);
+
+  // For the programs that read what Progress knows. From before the first send(), and then before each run.
+  void follow_progress(SendQueues& queues) { progress_.emplace(queues, path_bit_); }
+  void show_progress(Nanoseconds now) {
+    if (progress_) progress_->show(now, *this);
+  }
+
   void penalize() {
     tcp_->penalize();
     tcp_->read_state(*this);
@@ -69,6 +84,9 @@ class SubflowView : public SubflowState {
 
  private:
   [[gnu::noinline]] void refresh_timed_properties(Nanoseconds now);
+  [[nodiscard]] std::uint32_t segments_under_way() const {
+    return property[PROGMP_PACKETS_IN_FLIGHT] + property[PROGMP_QUEUED];
+  }
 
   Subflow* tcp_;
   std::size_t path_;
@@ -79,6 +97,7 @@ class SubflowView : public SubflowState {
   std::uint64_t acked_bytes_ = 0;
   FadingBytes pushed_;
   FadingBytes acknowledged_;
+  std::optional<Progress> progress_;
 };
 
 }  // namespace mptcp

@@ -28,26 +28,32 @@ class Node:
     program     the scheduler's name   statements
     block       ""                     statements
     var         the variable's name    initialiser
-    set         "R1"                   value
+    set         "R1", or a STATE       value
     if          ""                     condition, block, [condition, block ...], [ELSE's block]
     foreach     the variable's name    list, block
     return      ""
     push        ""                     subflow, packet
-    set_user    "USER", "USER1" ...    subflow, value
+    set_user    "USER", "USER1" ...    subflow, value (the text may also be a SUBFLOW_STATE)
     drop        ""                     packet
     penalize    ""                     subflow
     print       ""                     string, [value]
+    wake        ""                     milliseconds
+    state       the keyword            names
+    name        a state's name         (`value` is the n of its Rn or USERn)
+    def         its name               lambda
     number      the digits             (`value` holds the number)
     string      as written, quoted
     boolean     "TRUE" or "FALSE"
     null        "NULL"
-    register    "R1"
+    register    "R1", or a STATE       (`declaration` of named state, also in set, set_user and member, is its name)
     builtin     "Q", "SUBFLOWS" ...    (also QU, RQ, RANDOM, CURRENT_TIME_MS, SEND_WINDOW)
     variable    its name               (`declaration` is the `index` of its var, foreach or lambda)
     group       ""                     the expression in parentheses
     not         "!"                    operand
     binary      "+", "==", "AND" ...   left, right
     member      "RTT", "FILTER" ...    object, [argument]; POP has no argument but is written POP()
+    extremum    "MIN" or "MAX"         operands
+    call        the DEF's name         subflow (`declaration` is the `index` of the def)
     lambda      the parameter's name   body
 
     A sum of n terms is n - 1 levels deep on its left.
@@ -106,6 +112,8 @@ class Packet:
     user: int
     sent_time: int
     sent_on: list[int]
+    age_ms: int
+    acked_on: list[int]
 
     def __init__(
         self,
@@ -115,6 +123,8 @@ class Packet:
         user: int = 0,
         sent_time: int = 0,
         sent_on: list[int] = ...,
+        age_ms: int = 0,
+        acked_on: list[int] = ...,
     ) -> None: ...
 
 class Action:
@@ -143,6 +153,8 @@ class Run:
     @property
     def wrapped_line(self) -> int | None:
         """The line of the first operation that left 32 bits."""
+    @property
+    def wake_after_ms(self) -> int | None: ...
     @property
     def step_limit(self) -> bool: ...
 

@@ -19,8 +19,6 @@ static uint8_t own_traits(const struct progmp_node* node) {
   return sign == TOKEN_PLUS || sign == TOKEN_MINUS || sign == TOKEN_TIMES ? TRAIT_MAY_WRAP : 0;
 }
 
-static const struct progmp_node* same_of(const struct progmp_node* node) { return node ? node->same : NULL; }
-
 /* A lambda's parameter is known by its nesting level, so that equal lambdas match whatever they call it. */
 static uint32_t value_of(const struct progmp_node* node) {
   return node->kind == SYNTAX_VARIABLE ? node->declaration->value : node->value;
@@ -34,16 +32,21 @@ static uint64_t state_of(const struct progmp_node* node) {
 }
 
 static bool equivalent(const struct progmp_node* left, const struct progmp_node* right) {
-  return left->kind == right->kind && left->type == right->type && left->token.kind == right->token.kind &&
-         left->word == right->word && value_of(left) == value_of(right) && state_of(left) == state_of(right) &&
-         same_of(left->first) == same_of(right->first) && same_of(left->last) == same_of(right->last);
+  const struct progmp_node* one = left->first;
+  const struct progmp_node* other = right->first;
+  for (; one && other && one->same == other->same; other = other->sibling) one = one->sibling;
+  return !one && !other && left->kind == right->kind && left->type == right->type &&
+         left->token.kind == right->token.kind && left->word == right->word && value_of(left) == value_of(right) &&
+         state_of(left) == state_of(right);
 }
 
 static uint32_t hash_of(const struct progmp_node* node) {
   const uint64_t odd = 0x9E3779B97F4A7C15ULL;
   uint64_t hash = (state_of(node) * odd + value_of(node)) * odd + node->token.kind;
   if (node->word) hash = hash * odd + node->word->meaning;
-  if (node->first) hash = (hash * odd + node->first->same->index) * odd + node->last->same->index;
+  for (const struct progmp_node* child = node->first; child; child = child->sibling) {
+    hash = hash * odd + child->same->index;
+  }
   return (uint32_t)((hash * odd) >> 40);
 }
 
@@ -76,6 +79,7 @@ static void analyse_variable(struct analysis* analysis, struct progmp_node* node
     node->same = declaration;
   } else {
     node->same = declaration->first->same;
+    if (declaration->kind == SYNTAX_CALL) node->free_parameters = CALL_PARAMETER;
   }
   if (node->type != TYPE_PACKETS) return;
   node->traits = declaration->first->traits;
@@ -93,6 +97,9 @@ static void analyse_expression(struct analysis* analysis, struct progmp_node* no
     node->free_parameters |= child->free_parameters;
   }
   if (node->kind == SYNTAX_LAMBDA) node->free_parameters &= (uint16_t)~(1U << node->value);
+  if (node->kind == SYNTAX_CALL) {
+    node->free_parameters = (node->free_parameters & ~CALL_PARAMETER) | node->first->free_parameters;
+  }
 
   if (node->kind == SYNTAX_GROUP) {
     node->same = node->first->same;
@@ -120,7 +127,7 @@ static void analyse_statement(struct analysis* analysis, struct progmp_node* nod
   if (node->kind == SYNTAX_SET || node->kind == SYNTAX_SET_USER) {
     analysis->stamps.assigned = ++analysis->clock;
   } else if (node->kind == SYNTAX_VAR && node->type == TYPE_PACKETS) {
-    node->lazy = progmp_unfiltered(node->first)->kind == SYNTAX_BUILTIN && still_holds(analysis, node->first);
+    node->lazy = progmp_first_leaf(node->first)->kind == SYNTAX_BUILTIN && still_holds(analysis, node->first);
   } else if (node->kind == SYNTAX_FOREACH) {
     node->lazy = still_holds(analysis, node->first);
   } else if (node->kind == SYNTAX_BLOCK) {

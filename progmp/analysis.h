@@ -13,6 +13,9 @@ enum progmp_trait {
   TRAIT_READS_QUEUE = 8,
 };
 
+/* The bit of `free_parameters` for the parameter of the DEF that a node was copied from. */
+enum { CALL_PARAMETER = 1 << 15 };
+
 /* Returns false if memory runs out. */
 bool progmp_analyse(struct progmp_tree* tree, struct progmp_arena* arena);
 

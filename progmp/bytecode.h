@@ -27,55 +27,62 @@ enum {
  * p a subflow property's byte offset, r a register's index, q a queue, n a number.
  * Arithmetic reads the low 32 bits of its operands; comparisons read all 64.
  */
-#define PROGMP_OPERATIONS(X)                                                                  \
-  X(HALT, "")                                                                                 \
-  X(JUMP, "j")                                                                                \
-  X(IF_EQUAL, "abj")                                                                          \
-  X(IF_UNEQUAL, "abj")                                                                        \
-  X(IF_LESS, "abj")                                                                           \
-  X(IF_AT_MOST, "abj")                                                                        \
-  X(MOVE, "ab")                                                                               \
-  X(ADD, "abc")                                                                               \
-  X(SUBTRACT, "abc")                                                                          \
-  X(MULTIPLY, "abc")                                                                          \
-  X(ADD_PRODUCT, "adbc")      /* a = d + b * c */                                             \
-  X(SUBTRACT_PRODUCT, "adbc") /* a = d - b * c */                                             \
-  X(DIVIDE, "abc")                                                                            \
-  X(REMAINDER, "abc")                                                                         \
-  X(SHIFT, "abn")                                                                             \
-  X(MASK, "abc")                                                                              \
-  X(RECTIFY, "abn")   /* a = (b / 2^n) * (b % 2^n) */                                         \
-  X(ACCUMULATE, "ab") /* a += b, in 64 bits */                                                \
-  X(REGISTER, "ar")                                                                           \
-  X(SEND_WINDOW, "a")                                                                         \
-  X(CLOCK, "a")                                                                               \
-  X(RANDOM, "a")                                                                              \
-  X(PROPERTY, "abp")                                                                          \
-  X(SET, "ra")                                                                                \
-  X(SET_USER, "bpa")                                                                          \
-  X(TOUCH, "")             /* counts as a change of state */                                  \
-  X(FIRST_SUBFLOW, "abcj") /* b = c; a = the first of b, or jumps if there is none */         \
-  X(NEXT_SUBFLOW, "abj")   /* removes the first of b; a = the new first, and jumps, if any */ \
-  X(KEEP_SUBFLOW, "ab")    /* adds the first of b to a */                                     \
-  X(COUNT_SUBFLOWS, "ab")                                                                     \
-  X(GET_SUBFLOW, "abc")                                                                       \
-  X(KEEP_LOWER, "abcd")  /* if c < b, then b = c and a = d */                                 \
-  X(KEEP_HIGHER, "abcd") /* likewise if c > b, signed */                                      \
-  X(LOWEST, "abp")       /* a = the subflow of b with the lowest property */                  \
-  X(HIGHEST, "abp")                                                                           \
-  X(FIRST_PACKET, "aq")                                                                       \
-  X(NEXT_PACKET, "aqj") /* a = the packet after a; jumps if there is one */                   \
-  X(COUNT_PACKETS, "aq")                                                                      \
-  X(SAVE_PACKET, "ab")  /* snapshots[a++] = b */                                              \
-  X(SAVED_PACKET, "ab") /* a = snapshots[b] */                                                \
-  X(NEXT_SAVED, "abj")  /* jumps if ++a < b */                                                \
-  X(PACKET_PROPERTY, "abn")                                                                   \
-  X(SENT_ON, "abc")                                                                           \
-  X(HAS_WINDOW_FOR, "abc")                                                                    \
-  X(POP, "qa")                                                                                \
-  X(PUSH, "ab")                                                                               \
-  X(DROP, "a")                                                                                \
-  X(PENALIZE, "a")                                                                            \
+#define PROGMP_OPERATIONS(X)                                                                                      \
+  X(HALT, "")                                                                                                     \
+  X(JUMP, "j")                                                                                                    \
+  X(IF_EQUAL, "abj")                                                                                              \
+  X(IF_UNEQUAL, "abj")                                                                                            \
+  X(IF_LESS, "abj")                                                                                               \
+  X(IF_AT_MOST, "abj")                                                                                            \
+  X(MOVE, "ab")                                                                                                   \
+  X(ADD, "abc")                                                                                                   \
+  X(SUBTRACT, "abc")                                                                                              \
+  X(MULTIPLY, "abc")                                                                                              \
+  X(ADD_PRODUCT, "adbc")      /* a = d + b * c */                                                                 \
+  X(SUBTRACT_PRODUCT, "adbc") /* a = d - b * c */                                                                 \
+  X(MONUS, "abc")             /* a = b - c, or 0 */                                                               \
+  X(MINIMUM, "abc")                                                                                               \
+  X(MAXIMUM, "abc")                                                                                               \
+  X(DIVIDE, "abc")                                                                                                \
+  X(REMAINDER, "abc")                                                                                             \
+  X(SHIFT, "abn")                                                                                                 \
+  X(MASK, "abc")                                                                                                  \
+  X(RECTIFY, "abn")   /* a = (b / 2^n) * (b % 2^n) */                                                             \
+  X(ACCUMULATE, "ab") /* a += b, in 64 bits */                                                                    \
+  X(REGISTER, "ar")                                                                                               \
+  X(SEND_WINDOW, "a")                                                                                             \
+  X(CLOCK, "a")                                                                                                   \
+  X(RANDOM, "a")                                                                                                  \
+  X(PROPERTY, "abp")                                                                                              \
+  X(SET, "ra")                                                                                                    \
+  X(SET_USER, "bpa")                                                                                              \
+  X(TOUCH, "")             /* counts as a change of state */                                                      \
+  X(FIRST_SUBFLOW, "abcj") /* b = c; a = the first of b, or jumps if there is none */                             \
+  X(NEXT_SUBFLOW, "abj")   /* removes the first of b; a = the new first, and jumps, if any */                     \
+  X(KEEP_SUBFLOW, "ab")    /* adds the first of b to a */                                                         \
+  X(COUNT_SUBFLOWS, "ab")                                                                                         \
+  X(GET_SUBFLOW, "abc")                                                                                           \
+  X(KEEP_LOWER, "abcd")  /* if c < b, then b = c and a = d */                                                     \
+  X(KEEP_HIGHER, "abcd") /* likewise if c > b, signed */                                                          \
+  X(LOWEST, "abp")       /* a = the subflow of b with the lowest property */                                      \
+  X(HIGHEST, "abp")                                                                                               \
+  X(FIRST_PACKET, "aq")                                                                                           \
+  X(NEXT_PACKET, "aqj") /* a = the packet after a; jumps if there is one */                                       \
+  X(SEEK_FIRST, "abn")  /* as those two in QU, without the packets sent on b, and if n is 1 those acknowledged */ \
+  X(SEEK_NEXT, "abnj")                                                                                            \
+  X(COUNT_PACKETS, "aq")                                                                                          \
+  X(SAVE_PACKET, "ab")  /* snapshots[a++] = b */                                                                  \
+  X(SAVED_PACKET, "ab") /* a = snapshots[b] */                                                                    \
+  X(NEXT_SAVED, "abj")  /* jumps if ++a < b */                                                                    \
+  X(PACKET_PROPERTY, "abn")                                                                                       \
+  X(SENT_ON, "abc")                                                                                               \
+  X(ACKED_ON, "abc")                                                                                              \
+  X(HAS_WINDOW_FOR, "abc")                                                                                        \
+  X(POP, "qa")                                                                                                    \
+  X(PUSH, "ab")                                                                                                   \
+  X(DROP, "a")                                                                                                    \
+  X(PENALIZE, "a")                                                                                                \
+  X(WAKE, "a")    /* a is from 1 to 2^32 - 1 */                                                                   \
   X(PRINT, "abn") /* a is a string's offset; n is the type of b */
 
 #define PROGMP_ENUMERATOR(name, operands) DO_##name,
@@ -93,6 +100,8 @@ struct progmp_program {
   struct progmp_allocator allocator;
   char name[PROGMP_MAX_NAME_BYTES + 1];
   uint32_t properties_read;
+  uint32_t packet_properties_read;
+  struct progmp_places state;
   uint32_t length; /* instructions */
   uint32_t slot_count;
   bool takes_snapshots;

@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Code for + - * / and %. No shortcut here hides a wrap or moves it to another line. */
+/* Code for + - -| * / %, MIN and MAX. No shortcut here hides a wrap or moves it to another line. */
 #include "generator.h"
 
 static bool is_power_of_two(uint64_t number) { return number && !(number & (number - 1)); }
 
 /* Whether the value may have more than 32 bits. */
 static bool is_wide(const struct progmp_node* node) {
-  return progmp_means(node->same, WORD_SUM) || progmp_means(node->same, WORD_CLOCK);
+  for (node = node->same; node->kind == SYNTAX_CALL;) node = node->last->same;
+  return progmp_means(node, WORD_SUM) || progmp_means(node, WORD_CLOCK);
 }
 
 /* Whether the node is a network's ReLU, (x / B) * (x % B) with B a power of two, whose logarithm it gives. */
@@ -30,6 +31,8 @@ static bool fold(enum progmp_token_kind sign, uint32_t left, uint32_t right, uin
     *result = (uint64_t)left + right;
   } else if (sign == TOKEN_MINUS) {
     *result = (uint64_t)left - right;
+  } else if (sign == TOKEN_MONUS) {
+    *result = left > right ? left - right : 0;
   } else if (sign == TOKEN_TIMES) {
     *result = (uint64_t)left * right;
   } else if (right) {
@@ -49,7 +52,7 @@ static bool simplify(struct progmp_builder* builder, const struct progmp_node* n
   uint64_t folded;
   bool left_known = progmp_is_constant(builder, left, &left_value);
   bool right_known = progmp_is_constant(builder, right, &right_value);
-  uint64_t neutral = sign == TOKEN_PLUS || sign == TOKEN_MINUS ? 0 : 1;
+  uint64_t neutral = sign <= TOKEN_MINUS ? 0 : 1;
   if (left_known && right_known && fold(sign, (uint32_t)left_value, (uint32_t)right_value, &folded)) {
     *result = progmp_constant(builder, folded);
   } else if (right_known && right_value == neutral && sign != TOKEN_REMAINDER && !is_wide(node->first)) {
@@ -89,7 +92,8 @@ static bool fuse_product(struct progmp_builder* builder, const struct progmp_tas
                          progmp_slot right) {
   const struct progmp_node* node = task->node;
   struct progmp_instruction* product = progmp_previous(builder);
-  if (node->token.kind == TOKEN_TIMES || !product || product->operation != DO_MULTIPLY) return false;
+  if (node->token.kind != TOKEN_PLUS && node->token.kind != TOKEN_MINUS) return false;
+  if (!product || product->operation != DO_MULTIPLY) return false;
   if (product->a != right || right < task->count || product->line != node->token.line) return false;
   if (builder->facts && builder->facts->slot == right) return false;
   product->operation = node->token.kind == TOKEN_PLUS ? DO_ADD_PRODUCT : DO_SUBTRACT_PRODUCT;
@@ -104,9 +108,10 @@ static progmp_slot emit_operation(struct progmp_builder* builder, const struct p
   if (builder->optimise && simplify(builder, task->node, left, right, &result)) return result;
   if (sign == TOKEN_DIVIDE || sign == TOKEN_REMAINDER) return emit_division(builder, task, left, right);
   if (builder->optimise && fuse_product(builder, task, left, right)) return right;
-  enum progmp_operation operation = sign == TOKEN_PLUS ? DO_ADD : sign == TOKEN_MINUS ? DO_SUBTRACT : DO_MULTIPLY;
+  static const uint8_t operations[] = {
+      [TOKEN_PLUS] = DO_ADD, [TOKEN_MONUS] = DO_MONUS, [TOKEN_MINUS] = DO_SUBTRACT, [TOKEN_TIMES] = DO_MULTIPLY};
   result = progmp_new_slot(builder);
-  progmp_emit(builder, operation, result, left, right)->line = task->node->token.line;
+  progmp_emit(builder, operations[sign], result, left, right)->line = task->node->token.line;
   return result;
 }
 
@@ -127,5 +132,28 @@ void progmp_generate_arithmetic(struct progmp_generator* generator, struct progm
     progmp_start_value(generator, node->last, task->on_null);
   } else {
     progmp_finish(generator, emit_operation(builder, task, task->held, generator->result));
+  }
+}
+
+progmp_slot progmp_emit_extremum(struct progmp_builder* builder, bool highest, progmp_slot left, progmp_slot right) {
+  uint64_t left_value;
+  uint64_t right_value;
+  if (builder->optimise && progmp_is_constant(builder, left, &left_value) &&
+      progmp_is_constant(builder, right, &right_value)) {
+    return (left_value > right_value) == highest ? left : right;
+  }
+  progmp_slot result = progmp_new_slot(builder);
+  progmp_emit(builder, highest ? DO_MAXIMUM : DO_MINIMUM, result, left, right);
+  return result;
+}
+
+void progmp_generate_extremum(struct progmp_generator* generator, struct progmp_task* task, uint32_t stage) {
+  task->held = stage < 2 ? generator->result
+                         : progmp_emit_extremum(&generator->builder, task->node->value, task->held, generator->result);
+  task->child = stage ? task->child->sibling : task->node->first;
+  if (task->child) {
+    progmp_start_value(generator, task->child, task->on_null);
+  } else {
+    progmp_finish(generator, task->held);
   }
 }

@@ -57,7 +57,7 @@ static void generate_pop(struct progmp_generator* generator, struct progmp_task*
   uint32_t queue = task->node->value;
   progmp_jump_if(builder, DO_IF_EQUAL, packet, progmp_constant(builder, 0), task->on_null);
   /* A snapshot's packet may have been popped already, and the host must not see that twice. */
-  bool from_snapshot = progmp_list_behind(progmp_unfiltered(task->node))->kind == SYNTAX_VARIABLE;
+  bool from_snapshot = progmp_list_behind(progmp_first_leaf(task->node))->kind == SYNTAX_VARIABLE;
   if (from_snapshot) {
     progmp_emit(builder, DO_TOUCH, 0, 0, 0);
     progmp_open_queue(builder, &task->loop, queue);

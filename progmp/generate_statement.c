@@ -20,9 +20,7 @@ static bool is_worth_hoisting(const struct progmp_node* node, const struct progm
  * unknown to later statements.
  */
 static void hoist(struct progmp_generator* generator, struct progmp_task* task, uint32_t stage) {
-  if (stage == 0) {
-    for (task->child = task->node; task->child->first;) task->child = task->child->first;
-  }
+  if (stage == 0) task->child = progmp_first_leaf(task->node);
   while (task->child != task->node && progmp_can_remember(&generator->builder)) {
     struct progmp_node* node = task->child;
     task->child = node->following;
@@ -134,6 +132,8 @@ static void emit_effect(struct progmp_builder* builder, const struct progmp_node
     progmp_emit(builder, DO_SET_USER, last, first, 0)->d = progmp_offset_of(node);
   } else if (node->kind == SYNTAX_PENALIZE) {
     progmp_emit(builder, DO_PENALIZE, last, 0, 0);
+  } else if (node->kind == SYNTAX_WAKE) {
+    progmp_emit(builder, DO_WAKE, progmp_emit_extremum(builder, true, last, progmp_constant(builder, 1)), 0, 0);
   } else {
     progmp_emit(builder, node->kind == SYNTAX_PUSH ? DO_PUSH : DO_DROP, first, last, 0)->line = node->token.line;
   }
@@ -205,7 +205,7 @@ void progmp_generate_block(struct progmp_generator* generator, struct progmp_tas
     progmp_finish(generator, 0);
   } else if (task->child->kind == SYNTAX_RETURN) {
     progmp_emit(&generator->builder, DO_HALT, 0, 0, 0);
-  } else {
+  } else if (task->child->kind != SYNTAX_STATE && task->child->kind != SYNTAX_DEF) {
     progmp_start(generator, step_for_statement(task->child), task->child);
   }
 }

@@ -35,6 +35,17 @@ static void test_not(struct progmp_generator* generator, struct progmp_task* tas
   }
 }
 
+static void test_call(struct progmp_generator* generator, struct progmp_task* task, uint32_t stage) {
+  if (stage == 0) {
+    progmp_start_value(generator, task->node->first, task->on_null);
+  } else if (stage == 1) {
+    task->node->slot = generator->result;
+    progmp_start_test(generator, task->node->last, task->on_true, task->on_false, task->on_null);
+  } else {
+    progmp_finish(generator, 0);
+  }
+}
+
 /* AND and OR take NULL for false. */
 static void test_logic(struct progmp_generator* generator, struct progmp_task* task, uint32_t stage) {
   struct progmp_node* node = task->node;
@@ -84,6 +95,7 @@ static void test_comparison(struct progmp_generator* generator, struct progmp_ta
 
 static progmp_step* step_for_test(const struct progmp_node* node) {
   if (node->kind == SYNTAX_NOT) return test_not;
+  if (node->kind == SYNTAX_CALL) return test_call;
   if (node->kind != SYNTAX_BINARY) return progmp_means(node, WORD_EMPTY) ? test_empty : test_value;
   if (node->token.kind == TOKEN_AND || node->token.kind == TOKEN_OR) return test_logic;
   return node->last->type == TYPE_NULL ? test_null : test_comparison;

@@ -64,8 +64,9 @@ static void generate_property(struct progmp_generator* generator, struct progmp_
   }
   progmp_slot result = progmp_new_slot(builder);
   if (has_argument) {
-    enum progmp_operation ask = progmp_means(node, WORD_SENT_ON) ? DO_SENT_ON : DO_HAS_WINDOW_FOR;
-    progmp_emit(builder, ask, result, task->held, generator->result);
+    static const uint8_t questions[] = {
+        [WORD_HAS_WINDOW_FOR] = DO_HAS_WINDOW_FOR, [WORD_SENT_ON] = DO_SENT_ON, [WORD_ACKED_ON] = DO_ACKED_ON};
+    progmp_emit(builder, questions[node->word->meaning], result, task->held, generator->result);
   } else if (progmp_means(node, WORD_PACKET_PROPERTY)) {
     progmp_emit(builder, DO_PACKET_PROPERTY, result, task->held, 0)->detail = (uint8_t)node->value;
   } else {
@@ -77,9 +78,20 @@ static void generate_property(struct progmp_generator* generator, struct progmp_
   progmp_finish(generator, result);
 }
 
+static void generate_call(struct progmp_generator* generator, struct progmp_task* task, uint32_t stage) {
+  if (stage == 1) task->node->slot = generator->result;
+  if (stage < 2) {
+    progmp_start_value(generator, stage ? task->node->last : task->node->first, task->on_null);
+  } else {
+    progmp_finish(generator, generator->result);
+  }
+}
+
 /* A step may report NULL by jumping to `on_null`, or by finishing with a result that may be NULL. */
 static progmp_step* step_for(const struct progmp_node* node) {
   if (!node->first) return generate_leaf;
+  if (node->kind == SYNTAX_CALL) return generate_call;
+  if (node->kind == SYNTAX_EXTREMUM) return progmp_generate_extremum;
   if (node->kind != SYNTAX_MEMBER || progmp_means(node, WORD_EMPTY)) {
     return node->type == TYPE_INTEGER ? progmp_generate_arithmetic : progmp_generate_truth_value;
   }

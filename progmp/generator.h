@@ -12,10 +12,10 @@
 
 /* A loop over a list. Its filters are part of it: an element that one rejects goes straight to `next`. */
 struct progmp_loop {
-  enum progmp_operation step; /* NEXT_SUBFLOW, NEXT_PACKET or NEXT_SAVED */
-  uint8_t queue;
+  enum progmp_operation step; /* NEXT_SUBFLOW, NEXT_PACKET, SEEK_NEXT or NEXT_SAVED */
+  uint8_t detail;             /* of that instruction */
   progmp_slot element;
-  progmp_slot cursor; /* the subflows still to come, or the position in a snapshot */
+  progmp_slot cursor; /* the subflows still to come, the position in a snapshot, or a seek's subflow */
   progmp_slot end;
   progmp_label start, next, done;
   const struct progmp_fact* facts; /* those that hold before it */
@@ -32,6 +32,7 @@ struct progmp_task {
   struct progmp_node* node;
   progmp_label on_true, on_false, on_null; /* where the caller wants control to go */
   struct progmp_loop* callers_loop;
+  bool loop_is_open;
   /* The task's own. */
   struct progmp_node* child;
   progmp_label label, done;
@@ -66,6 +67,9 @@ uint32_t progmp_offset_of(const struct progmp_node* member);
 
 /* generate_arithmetic.c */
 progmp_step progmp_generate_arithmetic;
+progmp_step progmp_generate_extremum;
+/* MINIMUM or MAXIMUM. */
+progmp_slot progmp_emit_extremum(struct progmp_builder* builder, bool highest, progmp_slot left, progmp_slot right);
 
 /* generate_test.c. Control always leaves by one of the labels. */
 void progmp_start_test(struct progmp_generator* generator, struct progmp_node* node, progmp_label on_true,
@@ -74,6 +78,7 @@ progmp_step progmp_generate_truth_value;
 
 /* generate_loop.c. What is emitted between starting and closing runs for each element. */
 void progmp_start_loop(struct progmp_generator* generator, struct progmp_node* list, struct progmp_loop* loop);
+void progmp_prepare_loop(struct progmp_builder* builder, struct progmp_loop* loop, enum progmp_operation step);
 void progmp_open_subflows(struct progmp_builder* builder, struct progmp_loop* loop, progmp_slot subflows);
 void progmp_open_queue(struct progmp_builder* builder, struct progmp_loop* loop, uint32_t queue);
 void progmp_open_snapshot(struct progmp_builder* builder, struct progmp_loop* loop, progmp_slot start, progmp_slot end);
@@ -82,6 +87,10 @@ void progmp_close_loop(struct progmp_builder* builder, const struct progmp_loop*
 struct progmp_node* progmp_list_behind(struct progmp_node* list);
 /* Whether a list of subflows is in a slot already. */
 bool progmp_subflows_at_hand(const struct progmp_builder* builder, struct progmp_node* list, progmp_slot* slot);
+
+/* generate_seek.c. If the list's filters reject packets of QU that the host can pass over, opens a loop that has it do
+ * so. */
+bool progmp_open_seek(struct progmp_builder* builder, struct progmp_loop* loop, struct progmp_node* list);
 
 /* generate_list.c */
 progmp_step* progmp_list_member_step(const struct progmp_node* member);

@@ -26,6 +26,7 @@ static const char* const spellings[TOKEN_KINDS] = {
     [TOKEN_LESS] = "<",
     [TOKEN_GREATER] = ">",
     [TOKEN_PLUS] = "+",
+    [TOKEN_MONUS] = "-|",
     [TOKEN_MINUS] = "-",
     [TOKEN_TIMES] = "*",
     [TOKEN_DIVIDE] = "/",
@@ -216,6 +217,9 @@ static enum progmp_token_kind read_symbol(struct progmp_lexer* lexer) {
   for (enum progmp_token_kind kind = TOKEN_ARROW; kind < TOKEN_KINDS; kind++) {
     const char* symbol = spellings[kind];
     if (symbol[0] != *lexer->at || (symbol[1] && symbol[1] != peek(lexer, 1))) continue;
+    if (kind == TOKEN_MONUS && lexer->dialect == PROGMP_PORTABLE) {
+      progmp_fail(lexer, lexer->at, "-| needs the extended dialect", "compare with IF before subtracting");
+    }
     lexer->at += symbol[1] ? 2 : 1;
     return kind;
   }

@@ -29,7 +29,7 @@ enum progmp_token_kind {
   TOKEN_AND,
   TOKEN_OR,
   TOKEN_NULL,
-  /* Symbols, the longer ones first. */
+  /* Symbols, each before any that it starts with. */
   TOKEN_ARROW,
   TOKEN_EQUAL,
   TOKEN_UNEQUAL,
@@ -38,6 +38,7 @@ enum progmp_token_kind {
   TOKEN_LESS,
   TOKEN_GREATER,
   TOKEN_PLUS,
+  TOKEN_MONUS, /* subtraction that stops at 0 */
   TOKEN_MINUS,
   TOKEN_TIMES,
   TOKEN_DIVIDE,

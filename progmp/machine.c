@@ -129,6 +129,9 @@ dispatch:
       A = low(wide);
       outcome = note_wrap(outcome, wide | product, env, at->line);
       NEXT();
+    OPERATION(MONUS) A = low(B) > low(C) ? low(B) - low(C) : 0; NEXT();
+    OPERATION(MINIMUM) A = low(B) < low(C) ? low(B) : low(C); NEXT();
+    OPERATION(MAXIMUM) A = low(B) > low(C) ? low(B) : low(C); NEXT();
     OPERATION(DIVIDE) A = (uint32_t)B / (uint32_t)C; NEXT();
     OPERATION(REMAINDER) A = (uint32_t)B % (uint32_t)C; NEXT();
     OPERATION(SHIFT) A = low(B) >> at->detail; NEXT();
@@ -177,6 +180,11 @@ dispatch:
       A = wide = host->next(env, at->detail, A);
       if (!wide) { NEXT(); }
       REPEAT();
+    OPERATION(SEEK_FIRST) A = host->seek(env, at->detail, 0, progmp_as_subflow(B)); NEXT();
+    OPERATION(SEEK_NEXT)
+      A = wide = host->seek(env, at->detail, A, progmp_as_subflow(B));
+      if (!wide) { NEXT(); }
+      REPEAT();
     OPERATION(COUNT_PACKETS) A = host->count(env, at->detail); NEXT();
     OPERATION(SAVE_PACKET)
       if (A == PROGMP_SNAPSHOT_PACKETS) goto out_of_steps;
@@ -191,6 +199,7 @@ dispatch:
 
     OPERATION(PACKET_PROPERTY) A = host->packet_property(env, B, at->detail); NEXT();
     OPERATION(SENT_ON) A = host->sent_on(env, B, progmp_as_subflow(C)); NEXT();
+    OPERATION(ACKED_ON) A = host->acked_on(env, B, progmp_as_subflow(C)); NEXT();
     OPERATION(HAS_WINDOW_FOR) A = host->has_window_for(env, progmp_as_subflow(B), C); NEXT();
     OPERATION(POP)
       host->pop(env, at->detail, A);
@@ -199,6 +208,9 @@ dispatch:
     OPERATION(PUSH) host->push(env, progmp_as_subflow(A), B, at->line); NEXT();
     OPERATION(DROP) host->drop(env, A, at->line); NEXT();
     OPERATION(PENALIZE) host->penalize(env, progmp_as_subflow(A)); NEXT();
+    OPERATION(WAKE)
+      if (!env->wake_after_ms || A < env->wake_after_ms) env->wake_after_ms = (uint32_t)A;
+      NEXT();
     OPERATION(PRINT) progmp_print(env, slots, program, at); NEXT();
   }
 out_of_steps:

@@ -14,7 +14,7 @@ static int precedence_of(enum progmp_token_kind kind) {
   if (kind == TOKEN_OR) return 1;
   if (kind == TOKEN_AND) return 2;
   if (kind >= TOKEN_EQUAL && kind <= TOKEN_GREATER) return 3;
-  if (kind == TOKEN_PLUS || kind == TOKEN_MINUS) return 4;
+  if (kind >= TOKEN_PLUS && kind <= TOKEN_MINUS) return 4;
   if (kind >= TOKEN_TIMES && kind <= TOKEN_REMAINDER) return 5;
   return 0;
 }
@@ -56,6 +56,24 @@ static struct progmp_node* parse_leaf(struct progmp_parser* parser, enum progmp_
   return progmp_end_node(parser, leaf);
 }
 
+/* MIN, MAX or a DEF, up to the opening parenthesis. No variable is ever followed by one. */
+static void open_call(struct progmp_parser* parser, struct expression* expression) {
+  bool highest = progmp_span_is(parser->token.text, "MAX");
+  struct progmp_node* call;
+  if (highest || progmp_span_is(parser->token.text, "MIN")) {
+    progmp_need_extended(parser, "compare with IF");
+    call = progmp_begin_node(parser, SYNTAX_EXTREMUM);
+    call->type = TYPE_INTEGER;
+    call->value = highest;
+  } else {
+    call = progmp_begin_node(parser, SYNTAX_CALL);
+    progmp_resolve_call(parser, call);
+  }
+  progmp_advance(parser);
+  count_parenthesis(parser);
+  wait_for_operand(expression, call);
+}
+
 static void parse_operand(struct progmp_parser* parser, struct expression* expression) {
   switch (parser->token.kind) {
     case TOKEN_NUMBER:
@@ -68,7 +86,11 @@ static void parse_operand(struct progmp_parser* parser, struct expression* expre
       expression->operand = parse_leaf(parser, SYNTAX_NULL, TYPE_NULL);
       break;
     case TOKEN_NAME:
-      expression->operand = parse_leaf(parser, SYNTAX_VARIABLE, TYPE_NONE);
+      if (parser->ahead.kind == TOKEN_OPEN) {
+        open_call(parser, expression);
+      } else {
+        expression->operand = parse_leaf(parser, SYNTAX_VARIABLE, TYPE_NONE);
+      }
       break;
     case TOKEN_OPEN:
       wait_for_operand(expression, progmp_begin_node(parser, SYNTAX_GROUP));
@@ -79,6 +101,7 @@ static void parse_operand(struct progmp_parser* parser, struct expression* expre
       if (parser->token.kind == TOKEN_NOT) progmp_unexpected(parser, "a value", "write !(!x) in place of !!x");
       break;
     case TOKEN_MINUS:
+    case TOKEN_MONUS:
       progmp_unexpected(parser, "a value", "integers are unsigned: add the positive terms first, then subtract");
       break;
     default:
@@ -120,10 +143,33 @@ static void parse_member(struct progmp_parser* parser, struct expression* expres
     progmp_expect(parser, TOKEN_OPEN);
     progmp_expect(parser, TOKEN_CLOSE);
   } else if (parser->token.kind == TOKEN_OPEN) {
-    progmp_fail(&parser->lexer, parser->token.text.start, "%s is a property", "remove the parentheses after it",
-                member->word->name);
+    progmp_fail(&parser->lexer, parser->token.text.start, "%t is a property", "remove the parentheses after it",
+                &member->token.text);
   }
   expression->operand = progmp_end_node(parser, member);
+}
+
+/* Checks the last thing between a node's parentheses. */
+static void close_parenthesis(struct progmp_parser* parser, struct progmp_node* node) {
+  const struct progmp_node* operand = node->last;
+  if (node->kind == SYNTAX_EXTREMUM && node->first == operand && parser->token.kind == TOKEN_CLOSE) {
+    progmp_fail(&parser->lexer, node->start, "%t needs two integers or more", "write %t(a, b)", &node->token.text,
+                &node->token.text);
+  } else if (node->kind == SYNTAX_CALL && parser->token.kind == TOKEN_COMMA) {
+    progmp_unexpected(parser, "')'", "a DEF takes one subflow");
+  }
+  progmp_expect(parser, TOKEN_CLOSE);
+  parser->parenthesis_depth--;
+  if (node->kind == SYNTAX_GROUP) {
+    node->type = operand->type;
+    node->value = operand->value;
+  } else if (node->kind == SYNTAX_CALL) {
+    progmp_require(parser, operand, TYPE_SUBFLOW, &node->token.text);
+    progmp_expand_call(parser, node);
+  } else if (node->kind == SYNTAX_MEMBER) {
+    const struct progmp_node* argument = operand->kind == SYNTAX_LAMBDA ? operand->first : operand;
+    progmp_require(parser, argument, node->word->argument, &node->token.text);
+  }
 }
 
 /* Gives the operand to the waiting node, which becomes the operand. */
@@ -133,6 +179,13 @@ static void complete(struct progmp_parser* parser, struct expression* expression
   expression->waiting = node->parent;
   progmp_refuse_pop(parser, operand);
   progmp_attach(node, operand);
+  if (node->kind == SYNTAX_EXTREMUM) {
+    progmp_require(parser, operand, TYPE_INTEGER, &node->token.text);
+    if (progmp_accept(parser, TOKEN_COMMA)) {
+      wait_for_operand(expression, node);
+      return;
+    }
+  }
   if (node->kind == SYNTAX_BINARY) {
     progmp_type_binary(parser, node);
   } else if (node->kind == SYNTAX_NOT) {
@@ -143,15 +196,7 @@ static void complete(struct progmp_parser* parser, struct expression* expression
     parser->lambda_depth--;
     parser->loop_depth--;
   } else {
-    progmp_expect(parser, TOKEN_CLOSE);
-    parser->parenthesis_depth--;
-    if (node->kind == SYNTAX_GROUP) {
-      node->type = operand->type;
-      node->value = operand->value;
-    } else {
-      const struct progmp_node* argument = operand->kind == SYNTAX_LAMBDA ? operand->first : operand;
-      progmp_require(parser, argument, node->word->argument, &node->token.text);
-    }
+    close_parenthesis(parser, node);
   }
   expression->operand = progmp_end_node(parser, node);
 }

@@ -119,11 +119,34 @@ static struct progmp_node* parse_var(struct progmp_parser* parser, struct progmp
   return end_statement(parser, var);
 }
 
+/* SET(subflow.name, value); becomes the subflow's SET_USER. */
+static void parse_subflow_target(struct progmp_parser* parser, struct progmp_node* set) {
+  const struct progmp_node* member = progmp_parse_expression(parser);
+  if (parser->lexer.failed) return;
+  if (!progmp_means(member, WORD_USER)) {
+    progmp_fail(&parser->lexer, member->start, "SET cannot write this",
+                "write a register, a STATE, or a subflow's SUBFLOW_STATE");
+    return;
+  }
+  set->kind = SYNTAX_SET_USER;
+  set->token = member->token;
+  set->word = member->word;
+  set->value = member->value;
+  set->declaration = member->declaration;
+  progmp_attach(set, member->first);
+  progmp_rewind(parser, member->first);
+}
+
 static struct progmp_node* parse_set(struct progmp_parser* parser, struct progmp_node* block) {
   struct progmp_node* set = begin_call(parser, block, SYNTAX_SET);
-  set->token = parser->token;
-  if (!progmp_accept(parser, TOKEN_NAME)) progmp_unexpected(parser, "a register", "write SET(R1, value);");
-  progmp_resolve_register(parser, set);
+  bool of_subflow = parser->ahead.kind == TOKEN_DOT || parser->token.kind == TOKEN_OPEN;
+  if (of_subflow && parser->lexer.dialect == PROGMP_EXTENDED) {
+    parse_subflow_target(parser, set);
+  } else {
+    set->token = parser->token;
+    if (!progmp_accept(parser, TOKEN_NAME)) progmp_unexpected(parser, "a register", "write SET(R1, value);");
+    progmp_resolve_register(parser, set);
+  }
   if (!progmp_accept(parser, TOKEN_COMMA)) progmp_unexpected(parser, "','", "write SET(R1, value);");
   parse_argument(parser, set, TYPE_INTEGER, "SET");
   return end_call(parser, set);
@@ -163,14 +186,46 @@ static struct progmp_node* parse_action(struct progmp_parser* parser, struct pro
   return end_call(parser, action);
 }
 
-/* PENALIZE(subflow); The word is not reserved, since a portable program may have a variable of that name. */
-static struct progmp_node* parse_penalize(struct progmp_parser* parser, struct progmp_node* block) {
-  if (parser->lexer.dialect == PROGMP_PORTABLE) {
-    progmp_fail(&parser->lexer, parser->token.text.start, "PENALIZE needs the extended dialect", "remove it");
-  }
-  struct progmp_node* statement = begin_call(parser, block, SYNTAX_PENALIZE);
-  parse_argument(parser, statement, TYPE_SUBFLOW, "PENALIZE");
+static struct progmp_node* parse_extended_call(struct progmp_parser* parser, struct progmp_node* block,
+                                               enum progmp_node_kind kind, enum progmp_type type, const char* name) {
+  progmp_need_extended(parser, "remove it");
+  struct progmp_node* statement = begin_call(parser, block, kind);
+  parse_argument(parser, statement, type, name);
   return end_call(parser, statement);
+}
+
+static struct progmp_node* parse_declaration(struct progmp_parser* parser, struct progmp_node* block,
+                                             enum progmp_node_kind kind) {
+  progmp_need_extended(parser, kind == SYNTAX_DEF ? "write the expression out" : "use R1 to R6, and USER");
+  if (block->kind != SYNTAX_PROGRAM) {
+    progmp_fail(&parser->lexer, parser->token.text.start, "%t may not be inside a block",
+                "move it to the top level, before its first use", &parser->token.text);
+    return block;
+  }
+  struct progmp_node* statement = begin_statement(parser, block, kind);
+  (kind == SYNTAX_DEF ? progmp_parse_definition : progmp_parse_state)(parser, statement);
+  progmp_expect(parser, TOKEN_SEMICOLON);
+  return end_statement(parser, statement);
+}
+
+/*
+ * The extended dialect reserves no word, since a portable program may have a variable of that name. A statement that
+ * starts with a variable goes on with a dot.
+ */
+static struct progmp_node* parse_named(struct progmp_parser* parser, struct progmp_node* block) {
+  struct progmp_span word = parser->token.text;
+  if (parser->ahead.kind == TOKEN_DOT) return parse_action(parser, block);
+  if (progmp_span_is(word, "PENALIZE")) {
+    return parse_extended_call(parser, block, SYNTAX_PENALIZE, TYPE_SUBFLOW, "PENALIZE");
+  }
+  if (progmp_span_is(word, "WAKE_AFTER")) {
+    return parse_extended_call(parser, block, SYNTAX_WAKE, TYPE_INTEGER, "WAKE_AFTER");
+  }
+  if (progmp_span_is(word, "DEF")) return parse_declaration(parser, block, SYNTAX_DEF);
+  if (progmp_span_is(word, "STATE") || progmp_span_is(word, "SUBFLOW_STATE")) {
+    return parse_declaration(parser, block, SYNTAX_STATE);
+  }
+  return parse_action(parser, block);
 }
 
 static void refuse_statement(struct progmp_parser* parser) {
@@ -198,10 +253,8 @@ static struct progmp_node* parse_statement(struct progmp_parser* parser, struct 
     case TOKEN_FOREACH:
       return open_foreach(parser, block);
     case TOKEN_NAME:
+      return parse_named(parser, block);
     case TOKEN_OPEN:
-      if (parser->ahead.kind == TOKEN_OPEN && progmp_span_is(parser->token.text, "PENALIZE")) {
-        return parse_penalize(parser, block);
-      }
       return parse_action(parser, block);
     case TOKEN_DROP:
       statement = begin_call(parser, block, SYNTAX_DROP);

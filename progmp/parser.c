@@ -53,17 +53,28 @@ void progmp_expect(struct progmp_parser* parser, enum progmp_token_kind kind) {
   fail_at_token(parser, at, wanted, advice);
 }
 
-struct progmp_node* progmp_begin_node(struct progmp_parser* parser, enum progmp_node_kind kind) {
+void progmp_need_extended(struct progmp_parser* parser, const char* fix) {
+  if (parser->lexer.dialect == PROGMP_EXTENDED) return;
+  const struct progmp_span* word = &parser->token.text;
+  progmp_fail(&parser->lexer, word->start, "%t needs the extended dialect", "%s", word, fix);
+}
+
+struct progmp_node* progmp_new_node(struct progmp_parser* parser) {
   struct progmp_node* node = progmp_arena_take(parser->arena, sizeof(*node));
   if (!node) {
     if (!parser->lexer.failed) progmp_fail_memory(parser->lexer.error);
     parser->lexer.failed = true;
     node = &parser->spare;
   }
+  node->index = parser->tree->node_count++;
+  return node;
+}
+
+struct progmp_node* progmp_begin_node(struct progmp_parser* parser, enum progmp_node_kind kind) {
+  struct progmp_node* node = progmp_new_node(parser);
   node->kind = kind;
   node->token = parser->token;
   node->start = parser->token.text.start;
-  node->index = parser->tree->node_count++;
   node->loop_depth = (uint8_t)parser->loop_depth;
   progmp_advance(parser);
   return node;
@@ -84,10 +95,23 @@ void progmp_attach(struct progmp_node* parent, struct progmp_node* child) {
   parent->last = child;
 }
 
+static struct progmp_node** chain_end(struct progmp_parser* parser) {
+  return parser->latest ? &parser->latest->following : &parser->tree->earliest;
+}
+
+void progmp_chain(struct progmp_parser* parser, struct progmp_node* node) {
+  *chain_end(parser) = node;
+  parser->latest = node;
+}
+
+void progmp_rewind(struct progmp_parser* parser, struct progmp_node* latest) {
+  parser->latest = latest;
+  *chain_end(parser) = NULL;
+}
+
 struct progmp_node* progmp_end_node(struct progmp_parser* parser, struct progmp_node* node) {
   node->end = parser->consumed;
-  *(parser->latest ? &parser->latest->following : &parser->tree->earliest) = node;
-  parser->latest = node;
+  progmp_chain(parser, node);
   return node;
 }
 
@@ -114,6 +138,7 @@ static bool parse_as(struct progmp_span source, enum progmp_dialect dialect, str
   progmp_expect(parser, TOKEN_SEMICOLON);
   progmp_parse_statements(parser, tree->root);
   progmp_end_node(parser, tree->root);
+  progmp_place_state(parser);
   return !parser->lexer.failed;
 }
 

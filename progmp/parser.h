@@ -12,6 +12,14 @@ enum {
   DEEPEST_LAMBDA = 10,
   DEEPEST_NESTING = 100, /* of blocks, and of parentheses */
   NAME_BUCKETS = 256,
+  MOST_COPIED_NODES = 65535, /* by all calls of DEFs together */
+};
+
+/* The registers, or the USER slots. */
+struct progmp_store {
+  uint32_t numbered; /* a bit for each that the program names by its number */
+  uint32_t count;
+  struct progmp_node* names[PROGMP_REGISTERS];
 };
 
 struct progmp_parser {
@@ -28,8 +36,10 @@ struct progmp_parser {
   uint32_t parenthesis_depth;
   uint32_t lambda_depth;
   uint32_t loop_depth;
+  uint32_t copied_nodes;
+  struct progmp_store registers, user_slots;
   uint32_t visible_count;
-  struct progmp_node* visible[EXTENDED_VARIABLES + DEEPEST_LAMBDA + 1]; /* declarations, the innermost last */
+  struct progmp_node* visible[EXTENDED_VARIABLES + DEEPEST_LAMBDA + 2]; /* declarations, the innermost last */
   struct progmp_node* names[NAME_BUCKETS];
 };
 
@@ -38,21 +48,35 @@ void progmp_advance(struct progmp_parser* parser);
 bool progmp_accept(struct progmp_parser* parser, enum progmp_token_kind kind);
 void progmp_expect(struct progmp_parser* parser, enum progmp_token_kind kind);
 void progmp_unexpected(struct progmp_parser* parser, const char* wanted, const char* fix);
+/* Fails in the portable dialect, at the present token. */
+void progmp_need_extended(struct progmp_parser* parser, const char* fix);
+struct progmp_node* progmp_new_node(struct progmp_parser* parser);
 /* A node that starts at the present token, which it takes. */
 struct progmp_node* progmp_begin_node(struct progmp_parser* parser, enum progmp_node_kind kind);
 /* Takes a name as the node's token. */
 void progmp_take_name(struct progmp_parser* parser, struct progmp_node* node);
 void progmp_attach(struct progmp_node* parent, struct progmp_node* child);
 struct progmp_node* progmp_end_node(struct progmp_parser* parser, struct progmp_node* node);
+/* Appends a node to the `following` chain, as progmp_end_node does; cuts off what follows one, or all if it is NULL. */
+void progmp_chain(struct progmp_parser* parser, struct progmp_node* node);
+void progmp_rewind(struct progmp_parser* parser, struct progmp_node* latest);
 
 /* parse_statement.c and parse_expression.c */
 void progmp_parse_statements(struct progmp_parser* parser, struct progmp_node* program);
 struct progmp_node* progmp_parse_expression(struct progmp_parser* parser);
 
+/* state.c and definition.c. They parse from after the statement's first word to before its semicolon. */
+void progmp_parse_state(struct progmp_parser* parser, struct progmp_node* statement);
+struct progmp_node* progmp_find_subflow_state(const struct progmp_parser* parser, struct progmp_span name);
+void progmp_place_state(struct progmp_parser* parser);
+void progmp_parse_definition(struct progmp_parser* parser, struct progmp_node* definition);
+void progmp_expand_call(struct progmp_parser* parser, struct progmp_node* call);
+
 /* scope.c */
 void progmp_declare(struct progmp_parser* parser, struct progmp_node* declaration);
 void progmp_forget_innermost(struct progmp_parser* parser);
 void progmp_resolve(struct progmp_parser* parser, struct progmp_node* name);
+void progmp_resolve_call(struct progmp_parser* parser, struct progmp_node* call);
 void progmp_resolve_register(struct progmp_parser* parser, struct progmp_node* set);
 void progmp_resolve_member(struct progmp_parser* parser, struct progmp_node* member);
 

@@ -49,7 +49,10 @@ enum progmp_subflow_property {
   PROGMP_DELAY_IN,
   PROGMP_BW_OUT_SEND,
   PROGMP_BW_OUT_ACK,
-  PROGMP_COST, /* of a byte, in thousandths */
+  PROGMP_COST,      /* of a byte, in thousandths */
+  PROGMP_OLDEST_MS, /* since the push of the oldest packet that it holds */
+  PROGMP_QUIET_MS,  /* since its last progress, while it holds a packet */
+  PROGMP_DELIVERED, /* segments, cumulatively acknowledged */
   PROGMP_SUBFLOW_PROPERTIES,
 };
 
@@ -60,6 +63,8 @@ enum progmp_packet_property {
   PROGMP_TAG,         /* the language's USER */
   PROGMP_SENT_ON_ALL, /* unavailable subflows count */
   PROGMP_SENT_TIME,   /* CURRENT_TIME_MS of the first push; 0 before it */
+  PROGMP_AGE_MS,      /* since the application wrote it */
+  PROGMP_ACKED,       /* cumulatively, by some subflow's TCP */
 };
 
 /* The host keeps one for each subflow's lifetime, and brings `property` up to date before a run. */
@@ -91,6 +96,13 @@ struct progmp_host {
   void (*print)(struct progmp_env* env, const char* text, uint32_t line); /* formatted; NULL to skip PRINT */
   /* No property may change before the run has ended. */
   void (*penalize)(struct progmp_env* env, struct progmp_subflow* subflow);
+  bool (*acked_on)(struct progmp_env* env, progmp_packet packet, const struct progmp_subflow* subflow);
+  /*
+   * As `next` in QU, but passes over the packets that are ACKED, if `unacked`, and those SENT_ON `not_sent_on`, unless
+   * that is NULL. A host remembers how far it got from the queue's start, and so looks at each packet once.
+   */
+  progmp_packet (*seek)(struct progmp_env* env, bool unacked, progmp_packet after,
+                        const struct progmp_subflow* not_sent_on);
 };
 
 /* One connection, as a program sees it. */
@@ -103,6 +115,7 @@ struct progmp_env {
   uint32_t subflow_count;
   struct progmp_subflow* subflows[PROGMP_MAX_SUBFLOWS]; /* SUBFLOWS: the usable ones, newest first */
   uint32_t wrapped_line;                                /* set along with PROGMP_WRAPPED */
+  uint32_t wake_after_ms; /* the least WAKE_AFTER since the host set this to 0, which stands for none */
 };
 
 struct progmp_allocator {
@@ -139,6 +152,18 @@ const char* progmp_name(const struct progmp_program* program);
 
 /* Bit i is set if the program may read subflow property i. A host need not fill the others. */
 uint32_t progmp_properties_read(const struct progmp_program* program);
+
+/* Likewise for the properties of packets. ACKED_ON counts as PROGMP_ACKED. */
+uint32_t progmp_packet_properties_read(const struct progmp_program* program);
+
+/* A bit for each index of progmp_env's `registers`, and of progmp_subflow's `user`. */
+struct progmp_places {
+  uint32_t registers;
+  uint32_t user_slots;
+};
+
+/* Where STATE and SUBFLOW_STATE live. A host that replaces a program clears the old one's and the new one's. */
+struct progmp_places progmp_named_state(const struct progmp_program* program);
 
 /* The language's name for a property, such as "CWND". */
 const char* progmp_property_name(enum progmp_subflow_property property);

@@ -19,6 +19,8 @@ static struct progmp_program* assemble(const struct progmp_generator* generator,
   program->allocator = builder->arena->allocator;
   memcpy(program->name, tree->root->token.text.start, tree->root->token.text.length);
   program->properties_read = tree->properties_read;
+  program->packet_properties_read = tree->packet_properties_read;
+  program->state = tree->state;
   program->length = builder->code.count;
   program->slot_count = builder->slots.count;
   program->constants = (uint64_t*)((char*)program + header_bytes);
@@ -82,6 +84,10 @@ void progmp_free(struct progmp_program* program) {
 const char* progmp_name(const struct progmp_program* program) { return program->name; }
 
 uint32_t progmp_properties_read(const struct progmp_program* program) { return program->properties_read; }
+
+uint32_t progmp_packet_properties_read(const struct progmp_program* program) { return program->packet_properties_read; }
+
+struct progmp_places progmp_named_state(const struct progmp_program* program) { return program->state; }
 
 bool progmp_is_native(const struct progmp_program* program) { return program->native != NULL; }
 

@@ -23,6 +23,10 @@ enum progmp_node_kind {
   SYNTAX_DROP,     /* packet */
   SYNTAX_PENALIZE, /* subflow */
   SYNTAX_PRINT,    /* string, perhaps a value */
+  SYNTAX_WAKE,     /* milliseconds */
+  SYNTAX_STATE,    /* names; `value` is 1 for SUBFLOW_STATE */
+  SYNTAX_NAME,     /* no children; `value` is the register's or the USER slot's number */
+  SYNTAX_DEF,      /* lambda */
   SYNTAX_NUMBER,   /* this and the following are expressions */
   SYNTAX_STRING,
   SYNTAX_BOOLEAN,
@@ -30,11 +34,13 @@ enum progmp_node_kind {
   SYNTAX_REGISTER,
   SYNTAX_BUILTIN,
   SYNTAX_VARIABLE,
-  SYNTAX_GROUP,  /* the expression in parentheses */
-  SYNTAX_NOT,    /* operand */
-  SYNTAX_BINARY, /* left, right */
-  SYNTAX_MEMBER, /* object, perhaps an argument */
-  SYNTAX_LAMBDA, /* body */
+  SYNTAX_GROUP,    /* the expression in parentheses */
+  SYNTAX_NOT,      /* operand */
+  SYNTAX_BINARY,   /* left, right */
+  SYNTAX_MEMBER,   /* object, perhaps an argument */
+  SYNTAX_EXTREMUM, /* two operands or more; `value` is 1 for MAX */
+  SYNTAX_CALL,     /* subflow, a copy of the DEF's body; it declares that copy's parameter */
+  SYNTAX_LAMBDA,   /* body */
 };
 
 /* Names the state that a point in the program sees. Equal stamps mean that no such statement can have run between. */
@@ -56,16 +62,18 @@ struct progmp_node {
   struct progmp_node* first;
   struct progmp_node* last;
   struct progmp_node* sibling;
-  struct progmp_node* following; /* all nodes in source order, children before their parent */
-  struct progmp_node* declaration;
-  uint8_t loop_depth;  /* enclosing FOREACH bodies and lambdas */
-  uint8_t block_depth; /* of a declaration */
-  bool returns;        /* no statement may follow */
+  struct progmp_node* following;   /* all nodes in source order, children before their parent */
+  struct progmp_node* declaration; /* of a variable, of named state, or of the DEF that is called */
+  struct progmp_node* copy;        /* in a DEF: its counterpart in the latest call */
+  uint8_t loop_depth;              /* enclosing FOREACH bodies and lambdas */
+  uint8_t block_depth;             /* of a declaration */
+  bool returns;                    /* no statement may follow */
 
   /* Set by progmp_analyse. */
-  bool lazy;                /* a packet list that needs no snapshot */
-  uint8_t traits;           /* progmp_trait bits */
-  uint16_t free_parameters; /* a bit for the level of each enclosing lambda whose parameter it reads */
+  bool lazy;      /* a packet list that needs no snapshot */
+  uint8_t traits; /* progmp_trait bits */
+  uint16_t
+      free_parameters; /* a bit for the level of each enclosing lambda whose parameter it reads; see also analysis.h */
   uint32_t uses;
   bool pops, assigns; /* something inside does, and the run goes on after it */
   struct progmp_stamps stamps;
@@ -85,6 +93,8 @@ struct progmp_tree {
   uint32_t node_count;
   uint32_t string_bytes;
   uint32_t properties_read;
+  uint32_t packet_properties_read;
+  struct progmp_places state;
 };
 
 /* Parses, resolves names and checks types. The tree lives in the arena and points into the source. */
@@ -100,10 +110,10 @@ static inline bool progmp_means(const struct progmp_node* node, enum progmp_mean
   return node->word && node->word->meaning == meaning;
 }
 
-/* The built-in list or the variable under a chain of FILTERs. */
-static inline struct progmp_node* progmp_unfiltered(struct progmp_node* list) {
-  while (list->first) list = list->first;
-  return list;
+/* Where `following` enters an expression. Under a chain of FILTERs, it is the built-in list or the variable. */
+static inline struct progmp_node* progmp_first_leaf(struct progmp_node* node) {
+  while (node->first) node = node->first;
+  return node;
 }
 
 #endif

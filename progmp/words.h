@@ -31,6 +31,7 @@ enum progmp_meaning {
   WORD_PACKET_PROPERTY, /* index: a progmp_packet_property */
   WORD_HAS_WINDOW_FOR,
   WORD_SENT_ON,
+  WORD_ACKED_ON, /* index: PROGMP_ACKED */
   WORD_EMPTY,
   WORD_COUNT,
   WORD_GET,

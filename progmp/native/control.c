@@ -22,7 +22,7 @@ static void first_subflow(struct native_emitter* emitter, const struct progmp_in
   store(emitter, at->a, RAX);
 }
 
-/* NEXT_SUBFLOW, NEXT_PACKET and NEXT_SAVED. */
+/* NEXT_SUBFLOW, NEXT_PACKET, SEEK_NEXT and NEXT_SAVED. */
 static void next_element(struct native_emitter* emitter, const struct progmp_instruction* at) {
   struct x86* out = &emitter->out;
   uint32_t finished;
@@ -32,10 +32,11 @@ static void next_element(struct native_emitter* emitter, const struct progmp_ins
     finished = x86_jump(out, X86_ZERO, 0);
     store(emitter, at->b, RDX);
     load_first_subflow(out, RAX);
-  } else if (at->operation == DO_NEXT_PACKET) {
+  } else if (at->operation != DO_NEXT_SAVED) {
+    if (at->operation == DO_SEEK_NEXT) load(emitter, RCX, at->b);
     load(emitter, RDX, at->a);
     x86_constant(out, RSI, at->detail);
-    call_host(emitter, IN_HOST(next));
+    call_host(emitter, at->operation == DO_SEEK_NEXT ? IN_HOST(seek) : IN_HOST(next));
     x86_registers(out, X86_WIDE | X86_TEST, RAX, RAX);
     finished = x86_jump(out, X86_ZERO, 0);
   } else {
@@ -81,6 +82,17 @@ static void print(struct native_emitter* emitter, const struct progmp_instructio
   emitter->in_rax = NO_SLOT;
 }
 
+/* Taking 1 from the earlier request makes its 0, which stands for none, the largest. */
+static void wake(struct native_emitter* emitter, const struct progmp_instruction* at) {
+  struct x86* out = &emitter->out;
+  load(emitter, RAX, at->a);
+  x86_memory(out, X86_LOAD, RCX, ENV, IN_ENV(wake_after_ms));
+  x86_memory(out, X86_LEA, RDX, RCX, -1);
+  x86_registers(out, X86_CMP, RAX, RDX);
+  x86_registers(out, X86_CMOV + X86_NOT_ABOVE, RCX, RAX);
+  x86_memory(out, X86_STORE, RCX, ENV, IN_ENV(wake_after_ms));
+}
+
 static void act(struct native_emitter* emitter, const struct progmp_instruction* at) {
   struct x86* out = &emitter->out;
   switch (at->operation) {
@@ -98,6 +110,9 @@ static void act(struct native_emitter* emitter, const struct progmp_instruction*
     case DO_PENALIZE:
       load(emitter, RSI, at->a);
       call_host(emitter, IN_HOST(penalize));
+      return;
+    case DO_WAKE:
+      wake(emitter, at);
       return;
     case DO_POP:
       x86_constant(out, RSI, at->detail);
@@ -138,7 +153,8 @@ void progmp_native_translate(struct native_emitter* emitter) {
     jump(emitter, conditions[operation]);
   } else if (operation == DO_FIRST_SUBFLOW) {
     first_subflow(emitter, at);
-  } else if (operation == DO_NEXT_SUBFLOW || operation == DO_NEXT_PACKET || operation == DO_NEXT_SAVED) {
+  } else if (operation == DO_NEXT_SUBFLOW || operation == DO_NEXT_PACKET || operation == DO_SEEK_NEXT ||
+             operation == DO_NEXT_SAVED) {
     next_element(emitter, at);
   } else if (operation == DO_KEEP_LOWER || operation == DO_KEEP_HIGHER) {
     keep_better(emitter, at);

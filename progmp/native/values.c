@@ -48,6 +48,16 @@ static void divide(struct native_emitter* emitter, const struct progmp_instructi
   if (at->operation == DO_REMAINDER) x86_registers(out, X86_LOAD, RAX, RDX);
 }
 
+/* MONUS, MINIMUM and MAXIMUM. A conditional move of 32 bits clears the upper half even if it doesn't move. */
+static void choose(struct native_emitter* emitter, const struct progmp_instruction* at) {
+  struct x86* out = &emitter->out;
+  load(emitter, RCX, at->c);
+  load(emitter, RAX, at->b);
+  x86_registers(out, X86_CMP, RAX, RCX);
+  x86_registers(out, X86_CMOV + (at->operation == DO_MINIMUM ? X86_NOT_BELOW : X86_BELOW), RAX, RCX);
+  if (at->operation == DO_MONUS) x86_registers(out, X86_SUB, RAX, RCX);
+}
+
 /* COUNT_SUBFLOWS, GET_SUBFLOW, LOWEST and HIGHEST. RDI holds the index, or the key to beat. */
 static void search_subflows(struct native_emitter* emitter, const struct progmp_instruction* at) {
   struct x86* out = &emitter->out;
@@ -98,6 +108,11 @@ static bool compute(struct native_emitter* emitter, const struct progmp_instruct
     case DO_ADD_PRODUCT:
     case DO_SUBTRACT_PRODUCT:
       multiply(emitter, at);
+      return true;
+    case DO_MONUS:
+    case DO_MINIMUM:
+    case DO_MAXIMUM:
+      choose(emitter, at);
       return true;
     case DO_DIVIDE:
     case DO_REMAINDER:
@@ -157,6 +172,14 @@ static bool compute(struct native_emitter* emitter, const struct progmp_instruct
   }
 }
 
+static bool ask_whether(struct native_emitter* emitter, const struct progmp_instruction* at, int64_t callback) {
+  load(emitter, RSI, at->b);
+  load(emitter, RDX, at->c);
+  call_host(emitter, callback);
+  x86_registers(&emitter->out, X86_LOAD_BYTE, RAX, RAX);
+  return true;
+}
+
 /* Likewise for those that ask the host. A callback defines only as much of RAX as its type has. */
 static bool ask_host(struct native_emitter* emitter, const struct progmp_instruction* at) {
   struct x86* out = &emitter->out;
@@ -166,13 +189,18 @@ static bool ask_host(struct native_emitter* emitter, const struct progmp_instruc
       x86_registers(out, X86_XOR, RDX, RDX);
       call_host(emitter, IN_HOST(next));
       return true;
-    case DO_SENT_ON:
-    case DO_HAS_WINDOW_FOR:
-      load(emitter, RSI, at->b);
-      load(emitter, RDX, at->c);
-      call_host(emitter, at->operation == DO_SENT_ON ? IN_HOST(sent_on) : IN_HOST(has_window_for));
-      x86_registers(out, X86_LOAD_BYTE, RAX, RAX);
+    case DO_SEEK_FIRST:
+      x86_constant(out, RSI, at->detail);
+      x86_registers(out, X86_XOR, RDX, RDX);
+      load(emitter, RCX, at->b);
+      call_host(emitter, IN_HOST(seek));
       return true;
+    case DO_SENT_ON:
+      return ask_whether(emitter, at, IN_HOST(sent_on));
+    case DO_ACKED_ON:
+      return ask_whether(emitter, at, IN_HOST(acked_on));
+    case DO_HAS_WINDOW_FOR:
+      return ask_whether(emitter, at, IN_HOST(has_window_for));
     case DO_RANDOM:
       call_host(emitter, IN_HOST(random));
       break;

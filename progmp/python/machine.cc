@@ -53,14 +53,18 @@ void BindParts(nb::module_& module) {
       .def("__setitem__", [](Subflow& self, std::string_view name, uint32_t value) { Field(self, name) = value; });
 
   nb::class_<Packet>(module, "Packet")
-      .def(nb::init<uint32_t, uint32_t, bool, uint32_t, uint32_t, std::vector<uint32_t>>(), "seq"_a = 0,
-           "length"_a = 1400, "psh"_a = false, "user"_a = 0, "sent_time"_a = 0, "sent_on"_a = nb::tuple())
+      .def(nb::init<uint32_t, uint32_t, bool, uint32_t, uint32_t, std::vector<uint32_t>, uint32_t,
+                    std::vector<uint32_t>>(),
+           "seq"_a = 0, "length"_a = 1400, "psh"_a = false, "user"_a = 0, "sent_time"_a = 0, "sent_on"_a = nb::tuple(),
+           "age_ms"_a = 0, "acked_on"_a = nb::tuple())
       .def_rw("seq", &Packet::seq)
       .def_rw("length", &Packet::length)
       .def_rw("psh", &Packet::psh)
       .def_rw("user", &Packet::user)
       .def_rw("sent_time", &Packet::sent_time)
-      .def_rw("sent_on", &Packet::sent_on);
+      .def_rw("sent_on", &Packet::sent_on)
+      .def_rw("age_ms", &Packet::age_ms)
+      .def_rw("acked_on", &Packet::acked_on);
 }
 
 void BindResults(nb::module_& module) {
@@ -84,6 +88,7 @@ void BindResults(nb::module_& module) {
       .def_ro("penalized", &Run::penalized)
       .def_prop_ro("changed_state", [](const Run& self) { return (self.outcome & PROGMP_CHANGED_STATE) != 0; })
       .def_ro("wrapped_line", &Run::wrapped_line)
+      .def_ro("wake_after_ms", &Run::wake_after_ms)
       .def_prop_ro("step_limit", [](const Run& self) { return (self.outcome & PROGMP_STEP_LIMIT) != 0; });
 }
 

@@ -49,6 +49,17 @@ struct Machine::Host {
     return std::ranges::count(Of(handle).sent_on, subflow->property[PROGMP_ID]) > 0;
   }
 
+  static bool AckedOn(progmp_env* /*env*/, progmp_packet handle, const progmp_subflow* subflow) {
+    return std::ranges::count(Of(handle).acked_on, subflow->property[PROGMP_ID]) > 0;
+  }
+
+  static progmp_packet Seek(progmp_env* env, bool unacked, progmp_packet after, const progmp_subflow* not_sent_on) {
+    while ((after = Next(env, PROGMP_QU, after))) {
+      if ((!unacked || Of(after).acked_on.empty()) && (!not_sent_on || !SentOn(env, after, not_sent_on))) break;
+    }
+    return after;
+  }
+
   static uint32_t Property(progmp_env* env, progmp_packet handle, progmp_packet_property property) {
     const Packet& packet = Of(handle);
     switch (property) {
@@ -62,6 +73,10 @@ struct Machine::Host {
         return packet.user;
       case PROGMP_SENT_TIME:
         return packet.sent_time;
+      case PROGMP_AGE_MS:
+        return packet.age_ms;
+      case PROGMP_ACKED:
+        return !packet.acked_on.empty();
       case PROGMP_SENT_ON_ALL:
         break;
     }
@@ -89,8 +104,8 @@ struct Machine::Host {
     Of(env).run_.penalized.push_back(subflow->property[PROGMP_ID]);
   }
 
-  static constexpr progmp_host kCallbacks = {Next, Count, Pop,    Property, SentOn,  HasWindowFor,
-                                             Push, Drop,  Random, Print,    Penalize};
+  static constexpr progmp_host kCallbacks = {Next, Count,  Pop,   Property, SentOn,  HasWindowFor, Push,
+                                             Drop, Random, Print, Penalize, AckedOn, Seek};
 };
 
 Machine::Machine(Program program, uint32_t seed)
@@ -113,12 +128,14 @@ void Machine::Prepare() {
   }
   popped_.clear();
   run_ = {};
+  env.wake_after_ms = 0;
 }
 
 Run Machine::RunOnce() {
   Prepare();
   run_.outcome = progmp_run(program_.get(), &env, frame_.data());
   if (run_.outcome & PROGMP_WRAPPED) run_.wrapped_line = env.wrapped_line;
+  if (env.wake_after_ms) run_.wake_after_ms = env.wake_after_ms;
   for (const auto& [queue, packet] : popped_) {
     if (queue == PROGMP_Q) queues[PROGMP_QU].push_back(queues[PROGMP_Q][packet->position[PROGMP_Q]]);
   }

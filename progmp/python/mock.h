@@ -37,6 +37,8 @@ struct Packet {
   uint32_t user = 0;
   uint32_t sent_time = 0;
   std::vector<uint32_t> sent_on;  // subflow IDs
+  uint32_t age_ms = 0;
+  std::vector<uint32_t> acked_on;
 
   // During a run, by queue.
   std::array<size_t, 3> position{};
@@ -56,6 +58,7 @@ struct Run {
   std::vector<uint32_t> penalized;  // subflow IDs
   uint32_t outcome = 0;
   std::optional<uint32_t> wrapped_line;
+  std::optional<uint32_t> wake_after_ms;
 };
 
 class Machine {

@@ -18,9 +18,10 @@ using namespace nb::literals;
 namespace progmp::python {
 namespace {
 
-constexpr std::array kKinds = {"program",  "block",   "var",      "set",   "if",     "foreach", "return",  "push",
-                               "set_user", "drop",    "penalize", "print", "number", "string",  "boolean", "null",
-                               "register", "builtin", "variable", "group", "not",    "binary",  "member",  "lambda"};
+constexpr std::array kKinds = {"program",  "block",  "var",      "set",      "if",       "foreach", "return",   "push",
+                               "set_user", "drop",   "penalize", "print",    "wake",     "state",   "name",     "def",
+                               "number",   "string", "boolean",  "null",     "register", "builtin", "variable", "group",
+                               "not",      "binary", "member",   "extremum", "call",     "lambda"};
 constexpr std::array kTypes = {"none",    "null",     "integer", "boolean", "string",
                                "subflow", "subflows", "packet",  "packets"};
 static_assert(kKinds.size() == SYNTAX_LAMBDA + 1 && kTypes.size() == TYPE_PACKETS + 1);
@@ -67,20 +68,23 @@ struct Node {
 
   nb::str Text() const {
     const std::string_view token(node->token.text.start, node->token.text.length);
-    constexpr std::array kUnnamed = {SYNTAX_BLOCK, SYNTAX_IF,       SYNTAX_RETURN, SYNTAX_PUSH,
-                                     SYNTAX_DROP,  SYNTAX_PENALIZE, SYNTAX_PRINT,  SYNTAX_GROUP};
+    constexpr std::array kUnnamed = {SYNTAX_BLOCK,    SYNTAX_IF,    SYNTAX_RETURN, SYNTAX_PUSH, SYNTAX_DROP,
+                                     SYNTAX_PENALIZE, SYNTAX_PRINT, SYNTAX_WAKE,   SYNTAX_GROUP};
     if (std::ranges::count(kUnnamed, node->kind)) return nb::str("");
-    return Decode(node->kind == SYNTAX_SET_USER ? token.substr(std::string_view("SET_").size()) : token);
+    return Decode(progmp_means(node, WORD_SET_USER) ? token.substr(std::string_view("SET_").size()) : token);
   }
 
   std::vector<Node> Children() const {
+    if (node->kind == SYNTAX_CALL) return {{tree, node->first}};
     std::vector<Node> children;
     for (const progmp_node* child = node->first; child; child = child->sibling) children.push_back({tree, child});
     return children;
   }
 
   uint32_t Value() const {
-    constexpr std::array kNumbered = {SYNTAX_NUMBER, SYNTAX_BOOLEAN, SYNTAX_REGISTER, SYNTAX_SET, SYNTAX_SET_USER};
+    if (node->declaration && node->declaration->kind == SYNTAX_NAME) return node->declaration->value;
+    constexpr std::array kNumbered = {SYNTAX_NAME,     SYNTAX_NUMBER, SYNTAX_BOOLEAN,
+                                      SYNTAX_REGISTER, SYNTAX_SET,    SYNTAX_SET_USER};
     return std::ranges::count(kNumbered, node->kind) || progmp_means(node, WORD_USER) ? node->value : 0;
   }
 

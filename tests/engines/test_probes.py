@@ -258,7 +258,43 @@ OUTAGE = [
     ),
 ]
 
+# The first and third packet go on `near`, and the second on `far`.
+TIMED = [
+    step("TRUE", ("Q.TOP.AGE_MS", 0), "near.PUSH(Q.POP()); WAKE_AFTER(7); WAKE_AFTER(9); WAKE_AFTER(nobody.RTT);"),
+    step(
+        "ms > 0",
+        ("ms", about(7, 1)),
+        ("Q.TOP.AGE_MS", 7),
+        ("near.OLDEST_MS", about(7, 1)),
+        ("near.QUIET_MS", about(7, 1)),
+        ("far.OLDEST_MS + far.QUIET_MS + near.DELIVERED", 0),
+        "far.PUSH(Q.POP()); near.PUSH(Q.POP()); WAKE_AFTER(20);",
+    ),
+    step("TRUE", "WAKE_AFTER(500);"),  # the earlier request stands
+    step("ms > 10", ("QU.TOP.AGE_MS", 27), ("near.QUIET_MS", about(27, 1)), ("far.QUIET_MS", about(20, 1))),
+    step(
+        "near.DELIVERED == 1",
+        ("ms", about(40, 1)),
+        ("near.OLDEST_MS", about(33, 1)),
+        ("near.QUIET_MS", 0),
+        ("QU.FILTER(p => p.ACKED).COUNT", 0),
+    ),
+    step(
+        "near.DELIVERED == 2",
+        ("near.OLDEST_MS + near.QUIET_MS", 0),
+        ("far.OLDEST_MS == far.QUIET_MS AND far.QUIET_MS >= 39", True),
+        ("QU.GET(1).ACKED_ON(near) AND QU.GET(1).ACKED", True),
+        ("QU.GET(1).ACKED_ON(far) OR QU.TOP.ACKED", False),
+        ("QU.FILTER(p => !p.ACKED).COUNT", 1),
+        ("QU.FILTER(p => !p.SENT_ON(far)).TOP.SEQ", 2800),
+        ("QU.FILTER(p => !p.SENT_ON(far) AND !p.ACKED).TOP.SEQ", NULL),
+        ("QU.FILTER(p => !p.ACKED AND !p.SENT_ON(near)).TOP.SEQ", 1400),
+    ),
+    step("!Q.EMPTY", ("ms", 1000), ("Q.TOP.AGE_MS", 0), ("far.DELIVERED", 1)),
+]
+
 SCRIPTS = {
+    "timed": (TIMED, ""),
     "calm": (CALM, '[[event]]\nat = "1025ms"\nregisters = { R1 = 12 }'),
     "outage": (
         OUTAGE,

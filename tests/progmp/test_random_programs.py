@@ -8,6 +8,7 @@ from support.progmp_random import EDGES, random_program
 
 from neatmp._progmp import Machine, Packet, Subflow, parse
 
+SLOTS = ["USER", "USER3", "USER8"]
 LEVELS = {"unoptimised": {"optimise": False}, "optimised": {"native": False}, "native": {}}
 
 
@@ -19,11 +20,13 @@ def draw_connection(seed):
 
     def subflow(number):
         flags = {"IS_BACKUP": draw.random() < 0.4, "HAS_WINDOW_FOR": draw.random() < 0.7}
-        return Item({"ID": number, **flags, **numbers("RTT", "CWND", "USER", "USER3")})
+        return Item({"ID": number, **flags, **numbers("RTT", "CWND", *SLOTS)})
 
     def packet(seq):
-        sent_on = draw.sample([1, 2, 3], draw.randint(0, 3))
-        return Item({"SEQ": seq, "PSH": draw.random() < 0.5, "SENT_ON": sent_on, **numbers("LENGTH", "USER")})
+        paths = {
+            name: draw.sample([1, 2, 3], draw.randint(0, most)) for name, most in [("SENT_ON", 3), ("ACKED_ON", 1)]
+        }
+        return Item({"SEQ": seq, "PSH": draw.random() < 0.5, **paths, **numbers("LENGTH", "USER", "AGE_MS")})
 
     return Connection(
         subflows=[subflow(number) for number in range(draw.choice([0, 1, 2, 2, 3, 3, 4]), 0, -1)],
@@ -65,9 +68,10 @@ def check_program(seed):
             assert (run.prints, run.penalized) == (expected.prints, expected.penalized), context
             assert [(action.subflow, action.seq, action.line) for action in run.actions] == expected.actions, context
             assert (run.changed_state, run.step_limit) == (expected.changed_state, False), context
+            assert run.wake_after_ms == min(expected.wakes_ms, default=None), context
             assert machine.registers == connection.registers, context
             for subflow, item in zip(machine.subflows, connection.subflows, strict=True):
-                assert (subflow["USER"], subflow["USER3"]) == (item.values["USER"], item.values["USER3"]), context
+                assert [subflow[slot] for slot in SLOTS] == [item.values[slot] for slot in SLOTS], context
             for name, queue in connection.queues.items():
                 assert [p.seq for p in getattr(machine, name.lower())] == [p.values["SEQ"] for p in queue], context
         plain, optimised, native = (run.wrapped_line for run in runs.values())

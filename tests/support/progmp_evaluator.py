@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 WORD = 2**32
 ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.floordiv, "%": operator.mod}
+ARITHMETIC["-|"] = lambda left, right: max(left - right, 0)
 ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
@@ -34,10 +35,15 @@ class Effects:
     penalized: list = field(default_factory=list)
     changed_state: bool = False
     wrapped: bool = False
+    wakes_ms: list = field(default_factory=list)
 
 
 class _ReturnError(Exception):
     pass
+
+
+def _field(node):
+    return node.text if node.declaration is None else f"USER{node.value}"
 
 
 def mersenne_twister(seed):
@@ -88,13 +94,18 @@ class Evaluator:
                 self.assign(self.connection.registers, node.value - 1, children[0])
             case "set_user":
                 if subflow := self.value(children[0]):
-                    self.assign(subflow.values, node.text, children[1])
+                    self.assign(subflow.values, _field(node), children[1])
             case "push":
                 if (subflow := self.value(children[0])) and (packet := self.value(children[1])):
                     self.effects.actions.append((subflow.values["ID"], packet.values["SEQ"], node.line))
             case "penalize":
                 if subflow := self.value(children[0]):
                     self.effects.penalized.append(subflow.values["ID"])
+            case "def":
+                self.names[node.index] = children[0]
+            case "wake":
+                if (delay := self.value(children[0])) is not None:
+                    self.effects.wakes_ms.append(max(delay % WORD, 1))
             case "drop":
                 if packet := self.value(children[0]):
                     self.effects.actions.append((None, packet.values["SEQ"], node.line))
@@ -135,9 +146,15 @@ class Evaluator:
                 return None if (operand := self.value(children[0])) is None else not operand
             case "binary":
                 return self.binary(node.text, *children)
+            case "extremum":
+                operands = list(itertools.takewhile(lambda value: value is not None, map(self.value, children)))
+                choose = min if node.text == "MIN" else max
+                return choose(value % WORD for value in operands) if len(operands) == len(children) else None
+            case "call":
+                return (subflow := self.value(children[0])) and self.apply(self.names[node.declaration], subflow)
         if children[0].type in ("subflows", "packets"):
             return self.list_member(node.text, *children)
-        return self.property(node.text, *children)
+        return self.property(_field(node), *children)
 
     def builtin(self, name):
         if name == "RANDOM":
@@ -172,8 +189,10 @@ class Evaluator:
         match name:
             case "RTT_MS":
                 return owner.values["RTT"] // 8000
-            case "SENT_ON":
+            case "SENT_ON" | "ACKED_ON":
                 return argument.values["ID"] in owner.values[name]
+            case "ACKED":
+                return bool(owner.values["ACKED_ON"])
             case "SENT_ON_ALL":
                 return all(subflow.values["ID"] in owner.values["SENT_ON"] for subflow in self.connection.subflows)
         return owner.values[name]

@@ -5,11 +5,12 @@ import sys
 from pathlib import Path
 
 EDGES = [0, 0, 1, 1, 2, 3, 7, 8, 100, 8000, 2**30, 2**31, 2**32 - 1]
+TOP_LEVEL = 2  # blocks may nest this deep in it
 TYPES = ["integer", "integer", "integer", "boolean", "subflow", "subflows", "packet", "packets"]
 
 # Each <type> is filled with an expression, and each <element:type> with a lambda.
 LEAVES = {
-    "integer": ["R1", "R2", "R9", "SEND_WINDOW", "CURRENT_TIME_MS", "RANDOM", *map(str, EDGES)],
+    "integer": ["R1", "R2", "R9", "turn", "SEND_WINDOW", "CURRENT_TIME_MS", "RANDOM", *map(str, EDGES)],
     "boolean": ["TRUE", "FALSE", "Q.EMPTY", "(R1 > 1)"],
     "subflow": ["SUBFLOWS.GET(0)", "SUBFLOWS.GET(1)", "SUBFLOWS.MIN(s => s.RTT)", "SUBFLOWS.MAX(s => s.USER)"],
     "subflows": ["SUBFLOWS"],
@@ -18,12 +19,15 @@ LEAVES = {
 }
 FORMS = {
     "integer": [
-        *[f"(<integer> {sign} <integer>)" for sign in "+-*/%"],
+        *[f"(<integer> {sign} <integer>)" for sign in ["+", "-", "-|", "*", "/", "%"]],
+        "MIN(<integer>, <integer>)",
+        "MAX(<integer>, <integer>, <integer>)",
+        *["call"] * 3,
         "(<integer> + <integer> * <integer>)",
         "(<integer> - <integer> * 3)",
         "(<integer>\n+ <integer>\n* <integer>)",
-        *[f"<subflow>.{name}" for name in ["ID", "RTT", "RTT_MS", "CWND", "USER", "USER", "USER3"]],
-        *[f"<packet>.{name}" for name in ["SEQ", "LENGTH", "USER"]],
+        *[f"<subflow>.{name}" for name in ["ID", "RTT", "RTT_MS", "CWND", "USER", "USER", "USER3", "mark"]],
+        *[f"<packet>.{name}" for name in ["SEQ", "LENGTH", "USER", "AGE_MS"]],
         "<subflows>.COUNT",
         "<packets>.COUNT",
         "<subflows>.SUM(<subflow:integer>)",
@@ -36,14 +40,16 @@ FORMS = {
         *["(<boolean> AND <boolean>)", "(<boolean> OR <boolean>)", "(!<boolean>)"] * 3,
         *["<subflows>.EMPTY", "<packets>.EMPTY", "<subflow>.IS_BACKUP", "<packet>.PSH", "<packet>.SENT_ON_ALL"],
         *["<packet>.SENT_ON(<subflow>)", "<subflow>.HAS_WINDOW_FOR(<packet>)"],
+        *["<packet>.ACKED_ON(<subflow>)", "<packet>.ACKED", "call", "call"],
     ],
     "subflow": ["<subflows>.GET(<integer> % 3)", *[f"<subflows>.{end}(<subflow:integer>)" for end in ["MIN", "MAX"]]],
     "subflows": ["<subflows>.FILTER(<subflow:boolean>)"],
     "packet": ["<packets>.TOP", "<packets>.GET(<integer> % 4)", "<packets>.GET(<integer>)"],
-    "packets": ["<packets>.FILTER(<packet:boolean>)", "(<packets>)"],
+    "packets": ["<packets>.FILTER(<packet:boolean>)", "(<packets>)", "seek"],
 }
 EFFECTS = [
-    *[f"SET({register}, <integer>);" for register in ["R1", "R2", "R9"]],
+    *[f"SET({register}, <integer>);" for register in ["R1", "R2", "R9", "turn"]],
+    *["SET(<subflow>.mark, <integer>);", "WAKE_AFTER(<integer>);"],
     *["<subflow>.SET_USER(<integer>);", "<subflow>.SET_USER3(<integer>);", "<subflow>.PUSH(<packet>);"],
     *["<subflow>.PUSH(<packets>.POP());", "DROP(<packets>.POP());", "DROP(<packet>);", "PENALIZE(<subflow>);"],
     *[f'PRINT("%u", <{kind}>);' for kind in ["integer", "integer", "integer", "boolean", "subflow", "packet"]],
@@ -57,6 +63,7 @@ class _Writer:
         self.random = random.Random(seed)
         self.known = []  # (type, text) of the names, and of earlier expressions, that are valid here
         self.names = 0
+        self.definitions = {"integer": [], "boolean": []}
 
     def fill(self, form, depth):
         words = []
@@ -70,7 +77,7 @@ class _Writer:
             words.append(rest.replace("\0", "<"))
         return "".join(words)
 
-    def function(self, element, kind, depth):
+    def function(self, element, kind, depth, form="{name} => {body}"):
         name, outer = self.new_name(), len(self.known)
         self.known += [(element, name)] * 3
         if element == "subflow":
@@ -79,7 +86,22 @@ class _Writer:
             self.known += [("integer", f"{name}.LENGTH"), ("boolean", f"{name}.PSH")]
         body = self.expression(kind, depth)
         del self.known[outer:]
-        return f"{name} => {body}"
+        return form.format(name=name, body=body)
+
+    def seek(self, depth):
+        """A filter with conditions that the optimiser leaves to the host."""
+        subflows = [text for kind, text in self.known if kind == "subflow"] or LEAVES["subflow"]
+        conditions = ["!{name}.ACKED", f"!{{name}}.SENT_ON({self.random.choice(subflows)})", "{body}"]
+        form = " AND ".join(self.random.sample(conditions, self.random.randint(1, 3)))
+        packets = self.random.choice(["QU", self.expression("packets", depth)])
+        return f"{packets}.FILTER({self.function('packet', 'boolean', depth, '{name} => ' + form)})"
+
+    def definition(self):
+        kind, name = self.random.choice(["integer", "boolean"]), self.new_name()
+        text = f"DEF {name}{self.function('subflow', kind, 2, '({name}) = {body}')};"
+        if text.count("=>") < 2:
+            self.definitions[kind].append(name)
+        return text
 
     def new_name(self):
         self.names += 1
@@ -95,6 +117,11 @@ class _Writer:
         if form == "rectifier":
             value, base = self.expression(kind, depth - 1), self.random.choice([1, 4, 6, 2**30])
             form = f"(({value} / {base}) * ({value} % {base}))"
+        elif form == "seek":
+            form = self.seek(depth - 1)
+        elif form == "call":
+            names = self.definitions[kind]
+            form = self.fill(f"{self.random.choice(names)}(<subflow>)" if names else f"<{kind}>", depth - 1)
         else:
             form = self.fill(form, depth - 1)
         if len(form) < 150 and form.count("=>") < 3:
@@ -113,6 +140,8 @@ class _Writer:
 
     def statement(self, depth):
         chance, size = self.random.random(), self.random.randint(1, 3)
+        if depth == TOP_LEVEL and self.random.random() < 0.25:
+            return self.definition()
         if chance < 0.3:
             kind, name = self.random.choice(TYPES), self.new_name()
             text = f"VAR {name} = {self.expression(kind, size)};"
@@ -133,7 +162,8 @@ class _Writer:
 
 
 def random_program(seed):
-    return f"SCHEDULER drawn;\n{_Writer(seed).block(depth=2, count=3 + seed % 10)}\n"
+    statements = _Writer(seed).block(depth=TOP_LEVEL, count=3 + seed % 10)
+    return f"SCHEDULER drawn;\nSTATE turn;\nSUBFLOW_STATE mark;\n{statements}\n"
 
 
 if __name__ == "__main__":

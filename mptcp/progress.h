@@ -1,11 +1,13 @@
-// How a subflow's segments fare: OLDEST_MS, QUIET_MS and DELIVERED, and the packets' ACKED_ON.
+// Follows a subflow's segments, for the properties of progmp/progress.h and the packets' ACKED_ON.
 #pragma once
 
 #include <cstdint>
+#include <utility>
 
 #include "mptcp/ring.h"
 #include "mptcp/send_queues.h"
 #include "mptcp/subflow.h"
+#include "progmp/progress.h"
 
 namespace mptcp {
 
@@ -14,36 +16,41 @@ class Progress {
   Progress(SendQueues& queues, std::uint16_t path_bit) : queues_(&queues), path_bit_(path_bit) {}
 
   void on_send(Nanoseconds now, std::uint64_t packet) {
-    if (held_.empty()) quiet_since_ = now;
-    held_.push({packet, now});
+    if (held_.empty()) times_.quiet_since_ns = now;
+    held_.push({packet, static_cast<std::uint64_t>(now)});
   }
 
-  void on_cumulative_ack(Nanoseconds now, std::uint64_t segments_acked) {
-    for (; held_.first() < segments_acked; held_.pop()) {
+  // TCP's state has been read. The first time, the subflow has just joined.
+  void on_state(Nanoseconds now, const SubflowState& state) {
+    if (!std::exchange(joined_, true)) progmp_progress_join(&times_, now);
+    if (held_.first() < state.segments_acked) {
+      progmp_progress_on_ack(&times_, &state, now, state.segments_acked - held_.first(), held_.front().pushed_ns,
+                             held_[state.segments_acked - 1].pushed_ns);
+    }
+    for (; held_.first() < state.segments_acked; held_.pop()) {
       const std::uint64_t packet = held_.front().packet;
       if (!queues_->acknowledged(packet)) (*queues_)[packet].acked_on |= path_bit_;
-      quiet_since_ = now;
     }
+    progmp_progress_note(&times_, &state);
   }
 
-  void on_selective_ack(Nanoseconds now) { quiet_since_ = now; }
+  void on_selective_ack(Nanoseconds now) { times_.quiet_since_ns = now; }
 
   void show(Nanoseconds now, progmp_subflow& subflow) const {
-    subflow.property[PROGMP_OLDEST_MS] = held_.empty() ? 0 : (now - held_.front().pushed_at) / kMillisecond;
-    subflow.property[PROGMP_QUIET_MS] = held_.empty() ? 0 : (now - quiet_since_) / kMillisecond;
-    subflow.property[PROGMP_DELIVERED] = held_.first();
+    progmp_progress_show(&times_, &subflow, now, held_.empty() ? nullptr : &held_.front().pushed_ns);
   }
 
  private:
   struct Held {
     std::uint64_t packet = 0;
-    Nanoseconds pushed_at = 0;
+    std::uint64_t pushed_ns = 0;
   };
 
   SendQueues* queues_;
   std::uint16_t path_bit_;
+  bool joined_ = false;
   Ring<Held> held_;
-  Nanoseconds quiet_since_ = 0;
+  progmp_progress times_{};
 };
 
 }  // namespace mptcp

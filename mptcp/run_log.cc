@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <span>
 #include <string_view>
 #include <system_error>
 #include <utility>
@@ -38,6 +39,16 @@ void append_element(std::string& list, const std::string& element) {
   list += element;
 }
 
+// A further field, or nothing if none of these places has a name.
+std::string named_state(const progmp_program& program, decltype(progmp_register_name)* name_of,
+                        std::span<const std::uint32_t> values) {
+  std::string fields;
+  for (std::uint32_t index = values.size(); index-- > 0;) {
+    if (const char* name = name_of(&program, index)) append_element(fields, field(name, values[index]));
+  }
+  return fields.empty() ? "" : ",\"state\":{" + fields + '}';
+}
+
 }  // namespace
 
 RunLog::RunLog(LogSetup log, const std::vector<PathSetup>& paths)
@@ -46,7 +57,8 @@ RunLog::RunLog(LogSetup log, const std::vector<PathSetup>& paths)
   for (const PathSetup& path : paths) path_fields_.push_back("\"path\":" + json_string(path.name));
 }
 
-void RunLog::begin_run(Nanoseconds now, const progmp_env& env, const SendQueues& queues) {
+void RunLog::begin_run(Nanoseconds now, const progmp_program& program, const progmp_env& env, const SendQueues& queues,
+                       std::uint32_t top_age_ms) {
   std::string subflows;
   for (std::uint32_t i = 0; i < env.subflow_count; ++i) {
     const auto& subflow = static_cast<const SubflowView&>(*env.subflows[i]);
@@ -56,13 +68,14 @@ void RunLog::begin_run(Nanoseconds now, const progmp_env& env, const SendQueues&
       append_element(fields, field(name, subflow.property[property]));
     }
     append_element(fields, field("USER", subflow.user[0]));
-    append_element(subflows, '{' + fields + '}');
+    append_element(subflows, '{' + fields + named_state(program, progmp_user_slot_name, subflow.user) + '}');
   }
   const std::uint64_t top = queues.find(PROGMP_Q, 0);
   record_ = log_.opening + "\"time_ms\":" + std::to_string(static_cast<double>(now) / kMillisecond) +
             ",\"subflows\":[" + subflows + "],\"queues\":{" + field("Q", queues.count(PROGMP_Q)) + ',' +
             field("QU", queues.count(PROGMP_QU)) + ',' + field("RQ", queues.count(PROGMP_RQ)) + "}," +
-            field("send_window", env.send_window) + ',' + field("tag", top == SendQueues::kNone ? 0 : queues[top].tag);
+            field("send_window", env.send_window) + ',' + field("tag", top == SendQueues::kNone ? 0 : queues[top].tag) +
+            ',' + field("age_ms", top_age_ms);
   limit_bytes_ = std::min(limit_bytes_ + log_.line_bytes, log_.max_bytes);
   prints_.clear();
   actions_.clear();
@@ -85,12 +98,13 @@ void RunLog::add_action(const char* action, std::uint32_t line, const std::strin
                                field("tag", packet.tag) + '}');
 }
 
-void RunLog::end_run(const progmp_env& env) {
+void RunLog::end_run(const progmp_program& program, const progmp_env& env) {
   std::size_t shown = PROGMP_REGISTERS;
   while (shown > kPortableRegisters && env.registers[shown - 1] == 0) --shown;
   std::string registers;
   for (std::size_t i = 0; i < shown; ++i) append_element(registers, std::to_string(env.registers[i]));
-  record_ += ",\"registers\":[" + registers + "],\"prints\":[" + prints_ + "],\"actions\":[" + actions_ + "]}\n";
+  record_ += ",\"registers\":[" + registers + ']' + named_state(program, progmp_register_name, env.registers) +
+             ",\"prints\":[" + prints_ + "],\"actions\":[" + actions_ + "]}\n";
   written_bytes_ += record_.size();
   if (written_bytes_ > limit_bytes_) throw LogOverflow();
   out_ << record_;

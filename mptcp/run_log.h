@@ -20,11 +20,12 @@ class RunLog {
  public:
   RunLog(LogSetup log, const std::vector<PathSetup>& paths);
 
-  [[gnu::cold, gnu::noinline]] void begin_run(Nanoseconds now, const progmp_env& env, const SendQueues& queues);
+  [[gnu::cold, gnu::noinline]] void begin_run(Nanoseconds now, const progmp_program& program, const progmp_env& env,
+                                              const SendQueues& queues, std::uint32_t top_age_ms);
   void print(const char* text);
   void push(std::uint32_t line, std::size_t path, const Packet& packet);
   void drop(std::uint32_t line, const Packet& packet);
-  [[gnu::cold, gnu::noinline]] void end_run(const progmp_env& env);
+  [[gnu::cold, gnu::noinline]] void end_run(const progmp_program& program, const progmp_env& env);
   void close();
 
  private:

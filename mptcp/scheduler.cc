@@ -10,7 +10,7 @@ namespace {
 constexpr int kRunsPerRequest = 5;
 // A run that meets the step limit takes milliseconds. The kernel would go on, but a simulation would take minutes.
 constexpr std::uint32_t kMaxStepLimits = 500;
-constexpr std::uint32_t kProgressProperties = 1U << PROGMP_OLDEST_MS | 1U << PROGMP_QUIET_MS | 1U << PROGMP_DELIVERED;
+constexpr std::uint32_t kProgressProperties = ~0U << PROGMP_OLDEST_MS;
 
 }  // namespace
 
@@ -55,7 +55,7 @@ struct Scheduler::Host {
       case PROGMP_SENT_TIME:
         return packet.sent_time_ms;
       case PROGMP_AGE_MS:
-        return (self(env).now_ - self(env).written_at_[handle - 1]) / kMillisecond;
+        return self(env).age_ms(handle - 1);
       case PROGMP_ACKED:
         return packet.acked_on != 0 ? 1 : 0;
     }
@@ -112,7 +112,7 @@ Scheduler::Scheduler(const Setup& setup, const Program& program, SendQueues& que
       frame_(progmp_frame_bytes(program_) / sizeof(std::uint64_t) + 1) {
   if (setup.log) log_.emplace(*setup.log, setup.paths);
   const std::uint32_t of_packets = progmp_packet_properties_read(program_);
-  reads_age_ = (of_packets & 1U << PROGMP_AGE_MS) != 0;
+  reads_age_ = log_ || (of_packets & 1U << PROGMP_AGE_MS) != 0;
   reads_progress_ = (of_packets & 1U << PROGMP_ACKED) != 0 || (properties_read() & kProgressProperties) != 0;
   host_.next = Host::next;
   host_.seek = Host::seek;
@@ -146,6 +146,10 @@ void Scheduler::note_writes() {
   written_at_.pop_before(queues_.packets_acknowledged());
 }
 
+std::uint32_t Scheduler::age_ms(std::uint64_t packet) const {
+  return packet == SendQueues::kNone ? 0 : progmp_age_ms(written_at_[packet], now_);
+}
+
 void Scheduler::request(Nanoseconds now) {
   if (reads_progress_) {
     for (progmp_subflow* listed : std::span(env_.subflows, env_.subflow_count)) {
@@ -168,9 +172,9 @@ std::uint32_t Scheduler::run(Nanoseconds now) {
   env_.send_window = send_window();
   ++runs_;
 
-  if (log_) log_->begin_run(now, env_, queues_);
+  if (log_) log_->begin_run(now, *program_, env_, queues_, age_ms(queues_.find(PROGMP_Q, 0)));
   const std::uint32_t outcome = progmp_run(program_, &env_, frame_.data());
-  if (log_) log_->end_run(env_);
+  if (log_) log_->end_run(*program_, env_);
   if (env_.wake_after_ms != 0)
     next_wake_ = std::min(next_wake_, now + std::exchange(env_.wake_after_ms, 0) * kMillisecond);
   if (penalized_paths_ != 0) [[unlikely]] {

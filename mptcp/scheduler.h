@@ -66,6 +66,7 @@ class Scheduler {
 
   std::uint32_t run(Nanoseconds now);
   void note_writes();
+  [[nodiscard]] std::uint32_t age_ms(std::uint64_t packet) const;
   [[gnu::noinline]] void apply_penalties();
 
   const progmp_program* program_;

@@ -28,7 +28,7 @@ SubflowView::SubflowView(Subflow& tcp, std::size_t path, bool backup, std::uint3
 
 void SubflowView::refresh(Nanoseconds now) {
   tcp_->read_state(*this);
-  if (progress_) progress_->on_cumulative_ack(now, segments_acked);
+  if (progress_) progress_->on_state(now, *this);
   if (timed_) {
     refresh_timed_properties(now);
   } else if (segments_acked != outstanding_.first()) {

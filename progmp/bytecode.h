@@ -102,6 +102,8 @@ struct progmp_program {
   uint32_t properties_read;
   uint32_t packet_properties_read;
   struct progmp_places state;
+  const char* register_names[PROGMP_REGISTERS]; /* among the strings */
+  const char* user_slot_names[PROGMP_USER_SLOTS];
   uint32_t length; /* instructions */
   uint32_t slot_count;
   bool takes_snapshots;

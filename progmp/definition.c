@@ -52,7 +52,7 @@ static void copy_node(struct progmp_parser* parser, const struct progmp_node* ca
   *copy = *original;
   copy->index = index;
   copy->copy = copy->following = NULL;
-  copy->loop_depth += parser->loop_depth;
+  copy->loop_depth += parser->loop_depth - call->declaration->loop_depth;
   if (copy->kind == SYNTAX_LAMBDA) copy->value += parser->lambda_depth;
   if (copy->kind == SYNTAX_STRING) parser->tree->string_bytes += copy->token.text.length;
   original->copy = copy;

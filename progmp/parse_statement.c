@@ -197,11 +197,6 @@ static struct progmp_node* parse_extended_call(struct progmp_parser* parser, str
 static struct progmp_node* parse_declaration(struct progmp_parser* parser, struct progmp_node* block,
                                              enum progmp_node_kind kind) {
   progmp_need_extended(parser, kind == SYNTAX_DEF ? "write the expression out" : "use R1 to R6, and USER");
-  if (block->kind != SYNTAX_PROGRAM) {
-    progmp_fail(&parser->lexer, parser->token.text.start, "%t may not be inside a block",
-                "move it to the top level, before its first use", &parser->token.text);
-    return block;
-  }
   struct progmp_node* statement = begin_statement(parser, block, kind);
   (kind == SYNTAX_DEF ? progmp_parse_definition : progmp_parse_state)(parser, statement);
   progmp_expect(parser, TOKEN_SEMICOLON);

@@ -74,6 +74,7 @@ void progmp_expand_call(struct progmp_parser* parser, struct progmp_node* call);
 
 /* scope.c */
 void progmp_declare(struct progmp_parser* parser, struct progmp_node* declaration);
+void progmp_refuse_taken_name(struct progmp_parser* parser, struct progmp_node* declaration);
 void progmp_forget_innermost(struct progmp_parser* parser);
 void progmp_resolve(struct progmp_parser* parser, struct progmp_node* name);
 void progmp_resolve_call(struct progmp_parser* parser, struct progmp_node* call);

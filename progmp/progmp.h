@@ -50,9 +50,11 @@ enum progmp_subflow_property {
   PROGMP_BW_OUT_SEND,
   PROGMP_BW_OUT_ACK,
   PROGMP_COST,      /* of a byte, in thousandths */
-  PROGMP_OLDEST_MS, /* since the push of the oldest packet that it holds */
-  PROGMP_QUIET_MS,  /* since its last progress, while it holds a packet */
-  PROGMP_DELIVERED, /* segments, cumulatively acknowledged */
+  PROGMP_OLDEST_MS, /* this and the following come from progress.h */
+  PROGMP_QUIET_MS,
+  PROGMP_IDLE_MS,
+  PROGMP_LAST_RTT_MS,
+  PROGMP_PACE_US,
   PROGMP_SUBFLOW_PROPERTIES,
 };
 
@@ -164,6 +166,10 @@ struct progmp_places {
 
 /* Where STATE and SUBFLOW_STATE live. A host that replaces a program clears the old one's and the new one's. */
 struct progmp_places progmp_named_state(const struct progmp_program* program);
+
+/* The name that a program gives to a register, or to a USER slot, by that index; NULL if it gives none. */
+const char* progmp_register_name(const struct progmp_program* program, uint32_t index);
+const char* progmp_user_slot_name(const struct progmp_program* program, uint32_t index);
 
 /* The language's name for a property, such as "CWND". */
 const char* progmp_property_name(enum progmp_subflow_property property);

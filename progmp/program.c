@@ -7,13 +7,23 @@
 #include "native/native.h"
 #endif
 
+static void keep_state_names(struct progmp_program* program, const struct progmp_tree* tree, char* room) {
+  for (const struct progmp_node* node = tree->earliest; node; node = node->following) {
+    if (node->kind != SYNTAX_NAME) continue;
+    *(node->parent->value ? &program->user_slot_names[node->value] : &program->register_names[node->value - 1]) = room;
+    memcpy(room, node->token.text.start, node->token.text.length);
+    room += node->token.text.length + 1;
+  }
+}
+
 /* The program and its arrays are one allocation, in order of falling alignment. */
 static struct progmp_program* assemble(const struct progmp_generator* generator, const struct progmp_tree* tree) {
   const struct progmp_builder* builder = &generator->builder;
   size_t header_bytes = (sizeof(struct progmp_program) + 7) & ~(size_t)7;
   size_t slot_count = builder->slots.count;
   size_t bytes = header_bytes + slot_count * (sizeof(uint64_t) + sizeof(bool)) +
-                 builder->code.count * sizeof(struct progmp_instruction) + generator->string_bytes;
+                 builder->code.count * sizeof(struct progmp_instruction) + generator->string_bytes +
+                 tree->state_name_bytes;
   struct progmp_program* program = builder->arena->allocator.allocate(bytes);
   if (!program) return NULL;
   program->allocator = builder->arena->allocator;
@@ -28,6 +38,7 @@ static struct progmp_program* assemble(const struct progmp_generator* generator,
   program->is_constant = (bool*)(program->code + program->length);
   program->strings = (char*)(program->is_constant + slot_count);
   memcpy(program->strings, generator->strings, generator->string_bytes);
+  keep_state_names(program, tree, program->strings + generator->string_bytes);
   progmp_link(builder, program);
   return program;
 }
@@ -88,6 +99,14 @@ uint32_t progmp_properties_read(const struct progmp_program* program) { return p
 uint32_t progmp_packet_properties_read(const struct progmp_program* program) { return program->packet_properties_read; }
 
 struct progmp_places progmp_named_state(const struct progmp_program* program) { return program->state; }
+
+const char* progmp_register_name(const struct progmp_program* program, uint32_t index) {
+  return program->register_names[index];
+}
+
+const char* progmp_user_slot_name(const struct progmp_program* program, uint32_t index) {
+  return program->user_slot_names[index];
+}
 
 bool progmp_is_native(const struct progmp_program* program) { return program->native != NULL; }
 

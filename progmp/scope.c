@@ -40,14 +40,12 @@ static bool read_register_number(struct progmp_node* node) {
   return true;
 }
 
-/* A VAR may have such a name, as in the original. */
-static bool is_taken_by_language(struct progmp_node* declaration) {
+void progmp_refuse_taken_name(struct progmp_parser* parser, struct progmp_node* declaration) {
   static const char* const called[] = {"MIN", "MAX", "PENALIZE", "WAKE_AFTER"};
-  if (declaration->kind != SYNTAX_NAME && declaration->kind != SYNTAX_DEF) return false;
-  for (size_t i = 0; i < PROGMP_COUNT_OF(called); i++) {
-    if (progmp_span_is(declaration->token.text, called[i])) return true;
-  }
-  return read_register_number(declaration) || progmp_find_word(TYPE_NONE, declaration->token.text);
+  const struct progmp_span* name = &declaration->token.text;
+  bool taken = read_register_number(declaration) || progmp_find_word(TYPE_NONE, *name);
+  for (size_t i = 0; i < PROGMP_COUNT_OF(called); i++) taken |= progmp_span_is(*name, called[i]);
+  if (taken) progmp_fail(&parser->lexer, name->start, "'%t' has a meaning already", "choose another name", name);
 }
 
 void progmp_declare(struct progmp_parser* parser, struct progmp_node* declaration) {
@@ -59,9 +57,9 @@ void progmp_declare(struct progmp_parser* parser, struct progmp_node* declaratio
       progmp_fail(&parser->lexer, name->start, "'%t' is already declared in this block, on line %u",
                   "choose another name: a variable never changes", name, earlier->token.line);
     }
-    if (is_taken_by_language(declaration)) {
-      progmp_fail(&parser->lexer, name->start, "'%t' has a meaning already", "choose another name", name);
-    }
+    /* A VAR may have any name, as in the original. */
+    if (declaration->kind == SYNTAX_NAME || declaration->kind == SYNTAX_DEF)
+      progmp_refuse_taken_name(parser, declaration);
     count_slots(parser, declaration);
   }
   struct progmp_node** bucket = bucket_of(parser, *name);
@@ -188,7 +186,8 @@ static void refuse_member(struct progmp_parser* parser, enum progmp_type owner, 
   progmp_consider_words(&guess, owner, parser->lexer.dialect);
   if (owner == TYPE_SUBFLOW) progmp_consider(&guess, progmp_span_of("PUSH"));
   for (uint32_t i = 0; owner == TYPE_SUBFLOW && i < parser->user_slots.count; i++) {
-    progmp_consider(&guess, parser->user_slots.names[i]->token.text);
+    struct progmp_span state = parser->user_slots.names[i]->token.text;
+    if (progmp_find_subflow_state(parser, state)) progmp_consider(&guess, state);
   }
   const char* fix = guess.best.length ? "did you mean %t?" : "docs/progmp.md lists the properties of each type";
   progmp_fail(&parser->lexer, name->start, cause, fix, owner_name, name, &guess.best);

@@ -15,17 +15,21 @@ static void refuse_one_more(struct progmp_parser* parser, const struct progmp_no
 }
 
 struct progmp_node* progmp_find_subflow_state(const struct progmp_parser* parser, struct progmp_span name) {
-  for (uint32_t i = 0; i < parser->user_slots.count; i++) {
-    if (progmp_spans_equal(parser->user_slots.names[i]->token.text, name)) return parser->user_slots.names[i];
+  for (uint32_t i = parser->user_slots.count; i-- > 0;) {
+    struct progmp_node* state = parser->user_slots.names[i];
+    bool block_is_open = !state->parent->parent->end;
+    if (block_is_open && progmp_spans_equal(state->token.text, name)) return state;
   }
   return NULL;
 }
 
-static void check_subflow_state(struct progmp_parser* parser, const struct progmp_span* name) {
+static void check_subflow_state(struct progmp_parser* parser, struct progmp_node* state) {
+  const struct progmp_span* name = &state->token.text;
   const struct progmp_node* earlier = progmp_find_subflow_state(parser, *name);
-  if (earlier) {
-    progmp_fail(&parser->lexer, name->start, "'%t' is already declared, on line %u", "choose another name", name,
-                earlier->token.line);
+  progmp_refuse_taken_name(parser, state);
+  if (earlier && earlier->parent->parent == state->parent->parent) {
+    progmp_fail(&parser->lexer, name->start, "'%t' is already declared in this block, on line %u",
+                "choose another name", name, earlier->token.line);
   } else if (progmp_find_word(TYPE_SUBFLOW, *name)) {
     progmp_fail(&parser->lexer, name->start, "a subflow has '%t' already", "choose another name", name);
   }
@@ -40,8 +44,9 @@ void progmp_parse_state(struct progmp_parser* parser, struct progmp_node* statem
     name->type = TYPE_INTEGER;
     progmp_attach(statement, progmp_end_node(parser, name));
     if (parser->lexer.failed) return;
+    parser->tree->state_name_bytes += name->token.text.length + 1;
     if (statement->value) {
-      check_subflow_state(parser, &name->token.text);
+      check_subflow_state(parser, name);
     } else {
       progmp_declare(parser, name);
     }

@@ -92,6 +92,7 @@ struct progmp_tree {
   struct progmp_node* earliest; /* where `following` starts */
   uint32_t node_count;
   uint32_t string_bytes;
+  uint32_t state_name_bytes; /* with their terminators */
   uint32_t properties_read;
   uint32_t packet_properties_read;
   struct progmp_places state;

@@ -1,5 +1,9 @@
 """Fixed-point arithmetic in ProgMP's unsigned integers. Each function's floating-point value is the exact one."""
 
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
 from neatmp.translator.expression import MAX_UNSIGNED, DoesNotFit, Expression, binary, literal
 
 MAX_SIGNED = 2**31 - 1  # the original's eBPF back end may read a larger literal as negative
@@ -13,6 +17,31 @@ MAX_EXCESS = PIVOT // 2 - 1
 
 def total(terms: list[Expression]) -> Expression:
     return sum(terms[1:], terms[0]).meaning(lambda *values: sum(values), *terms) if terms else literal(0)
+
+
+def monus(left: Expression, right: Expression) -> Expression:
+    """left -| right, which needs the extended dialect."""
+    return binary(left, "-|", right, max(0, left.low - right.high), max(0, left.high - right.low))
+
+
+def minimum(*operands: Expression) -> Expression:
+    """It needs the extended dialect."""
+    return _extremum("MIN", min, -1, operands)
+
+
+def maximum(*operands: Expression) -> Expression:
+    """It needs the extended dialect."""
+    return _extremum("MAX", max, 1, operands)
+
+
+def _extremum(word: str, choose: Callable[..., int], sign: int, operands: tuple[Expression, ...]) -> Expression:
+    def of_two(a: Any, b: Any) -> Any:  # for numbers and arrays alike
+        return a + (b - a) * (sign * (b - a) > 0)
+
+    form = f"{word}({', '.join(each.form for each in operands)})"
+    reads = tuple(variable for each in operands for variable in each.reads)
+    low, high = choose(each.low for each in operands), choose(each.high for each in operands)
+    return Expression(form, reads, lambda *values: reduce(of_two, values), operands, low, high)
 
 
 def excess(plus: Expression, minus: Expression) -> Expression:

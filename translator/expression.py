@@ -27,6 +27,7 @@ _OPERATORS: dict[str, tuple[int, Callable[[Any, Any], Any]]] = {
     ">=": (_COMPARISON, operator.ge),
     "+": (_SUM, operator.add),
     "-": (_SUM, operator.sub),
+    "-|": (_SUM, lambda left, right: (left - right) * (left > right)),  # for numbers and arrays alike
     "*": (_PRODUCT, operator.mul),
     "/": (_PRODUCT, lambda left, right: left // right if right else None),
     "%": (_PRODUCT, lambda left, right: left % right if right else None),

@@ -6,7 +6,7 @@ from neatmp import _progmp
 from neatmp._errors import InputError
 from neatmp._progmp import CompileError, Node
 from neatmp.translator import words
-from neatmp.translator.arithmetic import MAX_EXCESS, MAX_SIGNED, excess
+from neatmp.translator.arithmetic import MAX_EXCESS, MAX_SIGNED, excess, maximum, minimum, monus
 from neatmp.translator.expression import MAX_UNSIGNED, DoesNotFit, Expression, Variable, binary, literal
 from neatmp.translator.inlining import user_slot, walk
 
@@ -19,7 +19,10 @@ _BUILT_IN = {
     "CURRENT_TIME_MS": words.low_bits(words.CLOCK),
     **{name: words.queue(name) for name in ("Q", "QU", "RQ")},
 }
-_READABLE = "use the subflows' properties, a queue's COUNT, Q.TOP.USER, registers, SEND_WINDOW and CURRENT_TIME_MS"
+_OF_TOP = {"USER": words.TAG, "AGE_MS": words.AGE_MS}
+_READABLE = (
+    "use the subflows' properties, a queue's COUNT, Q.TOP's USER and AGE_MS, registers, SEND_WINDOW and the clock"
+)
 
 Names = Mapping[int | None, Variable]  # by the index of their declaration
 
@@ -80,6 +83,8 @@ def _tree(node: Node, names: Names) -> Expression:
             if len(tree.form) > _MAX_WRITTEN:
                 raise InputError("it has too many differences of large numbers", "subtract their sum, or divide first")
             return tree
+        case "extremum":
+            return (minimum if node.text == "MIN" else maximum)(*(_tree(child, names) for child in node.children))
         case "member":
             return _member(node, names)
     raise InputError(f"an input cannot use {node.text[:20]}", f"{_READABLE}, and numbers below 2^32")
@@ -87,8 +92,9 @@ def _tree(node: Node, names: Names) -> Expression:
 
 def _member(node: Node, names: Names) -> Expression:
     name, (owner, *arguments) = node.text, node.children
-    if (name, owner.text) == ("USER", "TOP") and (owner.children[0].kind, owner.children[0].text) == ("builtin", "Q"):
-        return words.TAG
+    is_top = (owner.kind, owner.text) == ("member", "TOP")
+    if name in _OF_TOP and is_top and (owner.children[0].kind, owner.children[0].text) == ("builtin", "Q"):
+        return _OF_TOP[name]
     if user_slot(node):
         raise InputError(f"{name} belongs to the pool's members and the network's memory", _READABLE)
     if name in ("COUNT", "EMPTY", "IS_EMPTY"):
@@ -111,6 +117,8 @@ def _operation(symbol: str, left: Expression, right: Expression) -> Expression:
         return left // right if symbol == "/" else left % right
     if symbol == "-":
         return _difference(left, right)
+    if symbol == "-|":
+        return monus(left, right)
     if symbol not in ("+", "*"):
         return binary(left, symbol, right)
     try:

@@ -21,11 +21,14 @@ LoggedSubflow = Mapping[str, Any]
 MAX_SUBFLOWS = 16
 MAX_PACKETS = 2**26  # more than TCP's largest window holds at Linux's smallest segment size
 SEGMENT_BYTES = 1400
+MAX_AGE_MS = 1_000_000
 _MAX_TAG = 32
 
 _RANGES = {
     "CWND": (1, MAX_PACKETS),
     **dict.fromkeys(("SKBS_IN_FLIGHT", "PACKETS_IN_FLIGHT", "QUEUED", "LOST_SKBS"), (0, MAX_PACKETS)),
+    **dict.fromkeys(("OLDEST_MS", "QUIET_MS", "IDLE_MS", "LAST_RTT_MS"), (0, MAX_AGE_MS)),
+    "PACE_US": (1, 1_000_000),
 }
 _SYNONYMS = {"DELAY_OUT_ESTIMATOR": "DELAY_OUT", "IS_THROTTLED": "THROTTLED", "IS_LOSSY": "LOSSY"}
 
@@ -42,6 +45,7 @@ SUBFLOWS = _logged("SUBFLOWS", lambda line: line["subflows"], 1, MAX_SUBFLOWS)  
 SEND_WINDOW = _logged("SEND_WINDOW", lambda line: line["send_window"])
 CLOCK = _logged("CURRENT_TIME_MS", lambda line: int(line["time_ms"]))  # it has 64 bits until `low_bits`
 TAG = _logged("Q.TOP.USER", lambda line: line["tag"] if line["queues"]["Q"] else None, 0, _MAX_TAG)
+AGE_MS = _logged("Q.TOP.AGE_MS", lambda line: line["age_ms"] if line["queues"]["Q"] else None, 0, MAX_AGE_MS)
 
 
 def scope_of(line: LogLine, subflow: LoggedSubflow | None = None) -> Scope:
@@ -60,7 +64,8 @@ def register(name: str) -> Expression:
 
 
 def attribute(subflow: Expression, name: str) -> Expression:
-    key, unit = _SYNONYMS.get(name, name.removesuffix("_MS")), 8000 if name.endswith("_MS") else 1
+    is_scaled = name.startswith("RTT_") and name.endswith("_MS")
+    key, unit = (name.removesuffix("_MS"), 8000) if is_scaled else (_SYNONYMS.get(name, name), 1)
     low, high = _RANGES.get(name, (0, MAX_UNSIGNED // unit))
     return Expression(f"{subflow.form}.{name}", subflow.reads, lambda found: found[key] // unit, (subflow,), low, high)
 

@@ -17,7 +17,7 @@ static void kick(struct sock* sk) {
   if (!sock_owned_by_user(sk)) mptcp_schedule_work(sk);
 }
 
-static void lock_and_kick(struct sock* sk) {
+void rbs_lock_and_kick(struct sock* sk) {
   mptcp_data_lock(sk);
   kick(sk);
   mptcp_data_unlock(sk);
@@ -39,7 +39,7 @@ static enum hrtimer_restart on_poll(struct hrtimer* timer) {
   struct rbs_connection* connection = container_of(timer, struct rbs_connection, poll);
 
   atomic_set(&connection->repeat_budget, REPEAT_BUDGET);
-  if (!is_in_long_offer(connection)) lock_and_kick(connection->sk);
+  if (!is_in_long_offer(connection)) rbs_lock_and_kick(connection->sk);
   return HRTIMER_NORESTART;
 }
 
@@ -65,7 +65,7 @@ void mptcp_rbs_on_ack(struct sock* ssk, const struct sk_buff* skb) {
 void mptcp_rbs_on_join(struct sock* ssk) {
   struct sock* sk = mptcp_subflow_ctx(ssk)->conn;
 
-  if (mptcp_rbs_active(mptcp_sk(sk))) lock_and_kick(sk);
+  if (mptcp_rbs_active(mptcp_sk(sk))) rbs_lock_and_kick(sk);
 }
 
 void mptcp_rbs_on_timeout(struct sock* ssk) {
@@ -74,7 +74,7 @@ void mptcp_rbs_on_timeout(struct sock* ssk) {
   if (!__tcp_can_send(ssk) || !context->conn || !mptcp_rbs_active(mptcp_sk(context->conn))) return;
   WRITE_ONCE(context->rbs_potentially_failed, true);
   WRITE_ONCE(context->rbs_timed_out, true);
-  lock_and_kick(context->conn);
+  rbs_lock_and_kick(context->conn);
 }
 
 void mptcp_rbs_on_write(struct sock* sk, bool finished) {
@@ -128,7 +128,7 @@ static void catch_up(struct rbs_connection* connection) {
   connection->env.now_ms = div_u64(connection->now_ns, NSEC_PER_MSEC);
   rbs_queues_acknowledge(queues, connection->sk);
   if (rbs_queues_lag(queues, connection->sk)) {
-    rbs_queues_take_writes(queues, connection->sk, rbs_subflows_mss(connection));
+    rbs_queues_take_writes(queues, connection->sk, rbs_subflows_mss(connection), connection->now_ns);
   }
   if (!rbs_queues_lag(queues, connection->sk)) queues->write_finished = false;
   rbs_subflows_update(connection);
@@ -138,6 +138,7 @@ static void offer_to_send(struct rbs_connection* connection) {
   const unsigned long began = jiffies;
 
   catch_up(connection);
+  rbs_wake_before_offer(connection);
   WRITE_ONCE(connection->offer_began_ns, connection->now_ns);
   while (rbs_serve_pending(connection)) {
     rbs_request(connection);
@@ -146,6 +147,7 @@ static void offer_to_send(struct rbs_connection* connection) {
   smp_store_mb(connection->offer_began_ns, 0);
   connection->slow = time_after(jiffies, began + TCP_RTO_MIN / 2);
   watch_for_stall(connection);
+  rbs_wake_after_offer(connection);
   publish_counters(connection);
 }
 
@@ -163,7 +165,19 @@ bool mptcp_rbs_push(struct sock* sk) {
   return false;
 }
 
-/* Registers and USER values stay as they are. */
+static void clear_named_state(struct rbs_connection* connection, const struct rbs_program* program) {
+  const struct progmp_places state = progmp_named_state(program->code);
+
+  for (int i = 0; i < PROGMP_REGISTERS; ++i) {
+    if (state.registers & BIT(i)) connection->env.registers[i] = 0;
+  }
+  for (int i = 0; i < PROGMP_USER_SLOTS; ++i) {
+    if (!(state.user_slots & BIT(i))) continue;
+    for (int slot = 0; slot < PROGMP_MAX_SUBFLOWS; ++slot) connection->subflows[slot].view.user[i] = 0;
+  }
+}
+
+/* Registers and USER values stay as they are, but no program sees another's named state. */
 int rbs_use_program(struct rbs_connection* connection, const char* name) {
   struct rbs_program* program = rbs_program_get(name);
   void* frame;
@@ -175,6 +189,10 @@ int rbs_use_program(struct rbs_connection* connection, const char* name) {
     return -ENOMEM;
   }
   progmp_frame_init(program->code, frame);
+  if (connection->program && connection->program != program) {
+    clear_named_state(connection, connection->program);
+    clear_named_state(connection, program);
+  }
   if (connection->program) rbs_program_put(connection->program);
   kvfree(connection->frame);
   connection->program = program;
@@ -200,6 +218,7 @@ void mptcp_rbs_attach(struct sock* sk) {
   atomic_set(&connection->repeat_budget, REPEAT_BUDGET);
   hrtimer_init(&connection->poll, CLOCK_MONOTONIC, HRTIMER_MODE_REL_SOFT);
   connection->poll.function = on_poll;
+  rbs_wake_init(connection);
   if (sk->sk_state == TCP_SYN_SENT) { /* the socket may have been connected before */
     mptcp_subflow_ctx(msk->first)->subflow_id = 1;
     msk->subflow_id = 2;
@@ -207,13 +226,15 @@ void mptcp_rbs_attach(struct sock* sk) {
   WRITE_ONCE(msk->rbs, connection);
 }
 
-/* Softirq context only tests msk->rbs; the timer, which is stopped here, is the one thing that looks inside. */
+/* Softirq context only tests msk->rbs; the timers, which are stopped here, alone look inside. */
 void mptcp_rbs_detach(struct sock* sk) {
   struct rbs_connection* connection = mptcp_sk(sk)->rbs;
 
   if (!connection) return;
   WRITE_ONCE(mptcp_sk(sk)->rbs, NULL);
   hrtimer_cancel(&connection->poll);
+  hrtimer_cancel(&connection->wake);
+  for (int slot = 0; slot < PROGMP_MAX_SUBFLOWS; ++slot) rbs_ring_clear(&connection->subflows[slot].held);
   rbs_queues_clear(&connection->queues, sk);
   rbs_ring_clear(&connection->pending);
   rbs_program_put(connection->program);
@@ -228,7 +249,7 @@ static int get_subflow(struct mptcp_sock* msk, struct mptcp_sched_data* data) {
   if (mptcp_rbs_active(msk)) {
     catch_up(msk->rbs);
     rbs_repair(msk->rbs);
-    if (!msk->rbs->slow) lock_and_kick((struct sock*)msk); /* see is_in_long_offer() */
+    if (!msk->rbs->slow) rbs_lock_and_kick((struct sock*)msk); /* see is_in_long_offer() */
   } else {
     ssk = data->reinject ? mptcp_subflow_get_retrans(msk) : mptcp_subflow_get_send(msk);
   }

@@ -18,12 +18,26 @@ static struct rbs_packet* packet_of(struct progmp_env* env, progmp_packet handle
   return rbs_packet(&connection_of(env)->queues, number_of(env, handle));
 }
 
+static progmp_packet handle_of(struct progmp_env* env, u64 number) {
+  return number == RBS_NO_PACKET ? 0 : number - connection_of(env)->queues.packets.first + 1;
+}
+
+static u16 bit_of(const struct progmp_subflow* view) { return container_of_const(view, struct rbs_subflow, view)->bit; }
+
 static progmp_packet host_next(struct progmp_env* env, enum progmp_queue queue, progmp_packet after) {
   struct rbs_connection* connection = connection_of(env);
-  const u64 first = connection->queues.packets.first;
-  const u64 number = rbs_queues_find(&connection->queues, queue, first + after, &connection->scan_budget);
+  struct rbs_queues* queues = &connection->queues;
 
-  return number == RBS_NO_PACKET ? 0 : number - first + 1;
+  return handle_of(env, rbs_queues_find(queues, queue, queues->packets.first + after, &connection->scan_budget));
+}
+
+static progmp_packet host_seek(struct progmp_env* env, bool unacked, progmp_packet after,
+                               const struct progmp_subflow* not_sent_on) {
+  struct rbs_connection* connection = connection_of(env);
+  struct rbs_queues* queues = &connection->queues;
+  const u16 bit = not_sent_on ? bit_of(not_sent_on) : 0;
+
+  return handle_of(env, rbs_queues_seek(queues, queues->packets.first + after, unacked, bit, &connection->scan_budget));
 }
 
 static u32 host_count(struct progmp_env* env, enum progmp_queue queue) {
@@ -59,12 +73,20 @@ static u32 host_packet_property(struct progmp_env* env, progmp_packet handle, en
       return !(connection->open_subflows & ~packet->sent_on);
     case PROGMP_SENT_TIME:
       return packet->sent_time_ms;
+    case PROGMP_AGE_MS:
+      return rbs_packet_age_ms(packet, connection->now_ns);
+    case PROGMP_ACKED:
+      return packet->acked_on != 0;
   }
   return 0;
 }
 
 static bool host_sent_on(struct progmp_env* env, progmp_packet handle, const struct progmp_subflow* view) {
-  return packet_of(env, handle)->sent_on & container_of_const(view, struct rbs_subflow, view)->bit;
+  return packet_of(env, handle)->sent_on & bit_of(view);
+}
+
+static bool host_acked_on(struct progmp_env* env, progmp_packet handle, const struct progmp_subflow* view) {
+  return packet_of(env, handle)->acked_on & bit_of(view);
 }
 
 static bool host_has_window_for(struct progmp_env* env, const struct progmp_subflow* view, progmp_packet handle) {
@@ -89,7 +111,7 @@ static void host_drop(struct progmp_env* env, progmp_packet handle, u32 line) {
 }
 
 static void host_penalize(struct progmp_env* env, struct progmp_subflow* view) {
-  connection_of(env)->penalized |= container_of(view, struct rbs_subflow, view)->bit;
+  connection_of(env)->penalized |= bit_of(view);
 }
 
 static u32 host_random(struct progmp_env* env) { return get_random_u32(); }
@@ -116,6 +138,8 @@ static const struct progmp_host host = {
     .random = host_random,
     .print = host_print,
     .penalize = host_penalize,
+    .acked_on = host_acked_on,
+    .seek = host_seek,
 };
 
 static u32 send_window_bytes(const struct rbs_connection* connection) {

@@ -31,7 +31,7 @@ static bool can_top_up(const struct rbs_queues* queues) {
          last->tag == queues->tag;
 }
 
-void rbs_queues_take_writes(struct rbs_queues* queues, struct sock* sk, u32 mss) {
+void rbs_queues_take_writes(struct rbs_queues* queues, struct sock* sk, u32 mss, u64 now_ns) {
   struct mptcp_data_frag* fragment = mptcp_pending_tail(sk);
   const u64 end = fragment->data_seq + fragment->data_len;
   u64 seq = rbs_queues_end_seq(queues, sk);
@@ -50,8 +50,11 @@ void rbs_queues_take_writes(struct rbs_queues* queues, struct sock* sk, u32 mss)
     if (!packet) return;
     charge_records(sk, 1);
     while (!before64(seq, fragment->data_seq + fragment->data_len)) fragment = list_next_entry(fragment, list);
-    *packet =
-        (struct rbs_packet){.seq = seq, .fragment = fragment, .length = min_t(u64, mss, end - seq), .tag = queues->tag};
+    *packet = (struct rbs_packet){.seq = seq,
+                                  .fragment = fragment,
+                                  .written_tick = rbs_tick(now_ns),
+                                  .length = min_t(u64, mss, end - seq),
+                                  .tag = queues->tag};
     seq = rbs_packet_end(packet);
   }
   last_packet(queues)->psh = queues->write_finished;
@@ -139,6 +142,22 @@ u64 rbs_queues_find(struct rbs_queues* queues, enum progmp_queue queue, u64 from
   found = scan(queues, queue, max(from, *start), queue == PROGMP_RQ ? queues->rq_end : queues->head, scan_budget);
   if (from <= *start && found != RBS_NO_PACKET) *start = found;
   return found;
+}
+
+/* Likewise in QU, without the packets that have this bit in sent_on, and if `unacked` those that have any in acked_on.
+ */
+u64 rbs_queues_seek(struct rbs_queues* queues, u64 from, bool unacked, u16 bit, long* scan_budget) {
+  u64* start = &queues->sought[unacked][ffs(bit)];
+  u64 number;
+
+  *start = max(*start, queues->packets.first);
+  for (number = max(from, *start); number < queues->head && *scan_budget >= 0; ++number, --*scan_budget) {
+    const struct rbs_packet* packet = rbs_packet(queues, number);
+
+    if (!packet->hidden && !(packet->sent_on & bit) && !(unacked && packet->acked_on)) break;
+  }
+  if (from <= *start) *start = number;
+  return number < queues->head && *scan_budget >= 0 ? number : RBS_NO_PACKET;
 }
 
 u32 rbs_queues_count(const struct rbs_queues* queues, enum progmp_queue queue) {

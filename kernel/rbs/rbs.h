@@ -16,6 +16,7 @@
 
 #include "../protocol.h"
 #include "progmp/progmp.h"
+#include "progmp/progress.h"
 #include "ring.h"
 
 /* programs.c */
@@ -74,25 +75,35 @@ struct rbs_packet {
   u64 seq;
   struct mptcp_data_frag* fragment; /* holds the first byte; freed once that is acknowledged */
   u32 sent_time_ms;
+  u32 written_tick; /* see rbs_tick() */
   u16 length;
-  u16 sent_on; /* a bit for each slot of `subflows` */
+  u16 sent_on, acked_on; /* a bit for each slot of `subflows` */
   u8 tag;
-  bool psh;
-  bool sent;
-  bool pushed; /* a PUSH named it, though the action may still be pending */
-  bool hidden; /* popped from the middle of Q, or from QU */
-  bool in_rq;
-  bool just_popped; /* from Q, in this run */
+  bool psh : 1;
+  bool sent : 1;
+  bool pushed : 1; /* a PUSH named it, though the action may still be pending */
+  bool hidden : 1; /* popped from the middle of Q, or from QU */
+  bool in_rq : 1;
+  bool just_popped : 1; /* from Q, in this run */
 };
+
+/* A clock that is fine enough for whole milliseconds of age, and fits six days in 32 bits. */
+enum { RBS_TICKS_PER_MS = 8 };
+static inline u32 rbs_tick(u64 now_ns) { return div_u64(now_ns, NSEC_PER_MSEC / RBS_TICKS_PER_MS); }
+
+static inline u32 rbs_packet_age_ms(const struct rbs_packet* packet, u64 now_ns) {
+  return progmp_at_most((rbs_tick(now_ns) - packet->written_tick) / RBS_TICKS_PER_MS, PROGMP_OLDEST_AGE_MS);
+}
 
 /* [packets.first, head) is QU and [head, packets.end) is Q, both less their hidden packets. */
 struct rbs_queues {
   struct rbs_ring packets;
   u64 head;
   u32 hidden_in_q, hidden_in_qu, in_rq;
-  u64 qu_from, rq_from, rq_end; /* QU has nothing before qu_from, and RQ nothing outside [rq_from, rq_end) */
-  u64 first_seq;                /* of the connection */
-  u8 tag;                       /* for the next write */
+  u64 qu_from, rq_from, rq_end;           /* QU has nothing before qu_from, and RQ nothing outside [rq_from, rq_end) */
+  u64 sought[2][PROGMP_MAX_SUBFLOWS + 1]; /* for each kind of seek: nothing before this packet matches */
+  u64 first_seq;                          /* of the connection */
+  u8 tag;                                 /* for the next write */
   bool write_finished;
 };
 
@@ -104,12 +115,13 @@ static inline u64 rbs_packet_end(const struct rbs_packet* packet) { return packe
 
 u64 rbs_queues_end_seq(const struct rbs_queues* queues, const struct sock* sk);
 bool rbs_queues_lag(const struct rbs_queues* queues, const struct sock* sk);
-void rbs_queues_take_writes(struct rbs_queues* queues, struct sock* sk, u32 mss);
+void rbs_queues_take_writes(struct rbs_queues* queues, struct sock* sk, u32 mss, u64 now_ns);
 void rbs_queues_acknowledge(struct rbs_queues* queues, struct sock* sk);
 void rbs_queues_clear(struct rbs_queues* queues, struct sock* sk);
 void rbs_queues_reinject(struct rbs_queues* queues, u64 number);
 void rbs_queues_reinject_range(struct rbs_queues* queues, u64 seq, u64 end);
 u64 rbs_queues_find(struct rbs_queues* queues, enum progmp_queue queue, u64 from, long* scan_budget);
+u64 rbs_queues_seek(struct rbs_queues* queues, u64 from, bool unacked, u16 bit, long* scan_budget);
 u32 rbs_queues_count(const struct rbs_queues* queues, enum progmp_queue queue);
 void rbs_queues_pop(struct rbs_queues* queues, enum progmp_queue queue, u64 number);
 
@@ -128,6 +140,9 @@ struct rbs_subflow {
   bool usable;
   u32 snd_una;
   struct rbs_fading pushed, acknowledged;
+  struct rbs_ring held; /* the segments that it has not cumulatively acknowledged */
+  struct progmp_progress progress;
+  u32 delivered; /* TCP's count, when last seen */
 };
 
 struct rbs_push {
@@ -148,6 +163,8 @@ struct rbs_connection {
   u16 open_subflows;    /* their bits */
   u32 costs[RBS_COSTS]; /* by ID, from 1 */
 
+  struct hrtimer wake;
+  u64 wake_ns; /* when WAKE_AFTER wants a run; 0 if it doesn't */
   struct hrtimer poll;
   atomic_t repeat_budget; /* the timer refills it */
   u64 offer_began_ns;     /* for the timer; 0 between offers to send */
@@ -177,6 +194,18 @@ void rbs_subflows_penalize(struct rbs_connection* connection);
 u32 rbs_subflows_mss(const struct rbs_connection* connection);
 void rbs_fading_add(struct rbs_fading* fading, u64 now_ns, u32 bytes);
 
+/* progress.c */
+
+void rbs_progress_on_send(struct rbs_subflow* subflow, u64 now_ns, u64 packet);
+void rbs_progress_update(struct rbs_subflow* subflow, struct rbs_queues* queues, u64 now_ns);
+void rbs_progress_show(struct rbs_subflow* subflow, u64 now_ns);
+
+/* wake.c */
+
+void rbs_wake_init(struct rbs_connection* connection);
+void rbs_wake_before_offer(struct rbs_connection* connection);
+void rbs_wake_after_offer(struct rbs_connection* connection);
+
 /* transmit.c */
 
 bool rbs_has_window_for(const struct rbs_connection* connection, const struct rbs_subflow* subflow,
@@ -192,6 +221,7 @@ void rbs_request(struct rbs_connection* connection);
 /* connection.c */
 
 extern struct mptcp_sched_ops rbs_sched_ops;
+void rbs_lock_and_kick(struct sock* sk); /* has the program run soon; from any context but a hard interrupt */
 int rbs_use_program(struct rbs_connection* connection, const char* name);
 
 /* trace.c */

@@ -39,6 +39,7 @@ static struct rbs_subflow* open_slot(struct rbs_connection* connection, const st
       .bit = BIT(slot),
       .snd_una = READ_ONCE(tcp_sk(context->tcp_sock)->snd_una),
   };
+  progmp_progress_join(&connection->subflows[slot].progress, connection->now_ns);
   return &connection->subflows[slot];
 }
 
@@ -49,6 +50,11 @@ static void close_slots(struct rbs_connection* connection, u16 closed) {
   for (u64 number = queues->packets.first; number != queues->packets.end; ++number) {
     if (rbs_packet(queues, number)->sent_on & closed) rbs_queues_reinject(queues, number);
     rbs_packet(queues, number)->sent_on &= ~closed;
+    rbs_packet(queues, number)->acked_on &= ~closed;
+  }
+  memset(queues->sought, 0, sizeof(queues->sought));
+  for (int slot = 0; slot < PROGMP_MAX_SUBFLOWS; ++slot) {
+    if (closed & BIT(slot)) rbs_ring_clear(&connection->subflows[slot].held);
   }
   for (u64 number = connection->pending.first; number != connection->pending.end; ++number) {
     struct rbs_push* push = rbs_ring_at(&connection->pending, number, sizeof(*push));
@@ -94,6 +100,7 @@ void rbs_subflows_update(struct rbs_connection* connection) {
     if (!subflow || seen & subflow->bit) continue;
     seen |= subflow->bit;
     subflow->ssk = context->tcp_sock;
+    rbs_progress_update(subflow, &connection->queues, connection->now_ns); /* also while a push waits */
     if (READ_ONCE(context->rbs_timed_out)) reinject_outstanding(&connection->queues, subflow->ssk);
     /* An ACK that carries an address in place of a data ACK goes unnoticed. */
     if (rbs_subflow_idle(subflow)) WRITE_ONCE(context->rbs_potentially_failed, false);
@@ -140,6 +147,8 @@ void rbs_subflows_read_properties(struct rbs_connection* connection) {
     const u32 index = subflow->view.property[PROGMP_ID] - 1;
 
     read_properties(subflow, connection->now_ns, connection->env.now_ms);
+    rbs_progress_update(subflow, &connection->queues, connection->now_ns);
+    rbs_progress_show(subflow, connection->now_ns);
     subflow->view.property[PROGMP_COST] = index < RBS_COSTS ? connection->costs[index] : 0;
   }
 }

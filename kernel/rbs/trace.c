@@ -23,17 +23,33 @@ static struct trace* trace;
 
 static const char* separator(const struct seq_buf* list) { return list->len ? "," : ""; }
 
-static void add_subflow(const struct progmp_subflow* subflow) {
+static void add_named_state(const struct progmp_program* program, typeof(progmp_register_name)* name_of,
+                            const u32* values, u32 count) {
+  bool any = false;
+
+  while (count-- > 0) {
+    const char* name = name_of(program, count);
+
+    if (name) seq_buf_printf(&trace->line, "%s\"%s\":%u", any ? "," : ",\"state\":{", name, values[count]);
+    any = any || name;
+  }
+  if (any) seq_buf_putc(&trace->line, '}');
+}
+
+static void add_subflow(const struct progmp_program* program, const struct progmp_subflow* subflow) {
   seq_buf_putc(&trace->line, '{');
   for (int property = 0; property < PROGMP_SUBFLOW_PROPERTIES; ++property) {
     seq_buf_printf(&trace->line, "\"%s\":%u,", progmp_property_name(property), subflow->property[property]);
   }
-  seq_buf_printf(&trace->line, "\"USER\":%u}", subflow->user[0]);
+  seq_buf_printf(&trace->line, "\"USER\":%u", subflow->user[0]);
+  add_named_state(program, progmp_user_slot_name, subflow->user, PROGMP_USER_SLOTS);
+  seq_buf_putc(&trace->line, '}');
 }
 
 bool rbs_trace_begin(const struct rbs_connection* connection) {
   const struct rbs_queues* queues = &connection->queues;
   const struct progmp_env* env = &connection->env;
+  const struct rbs_packet* top = queues->head == queues->packets.end ? NULL : rbs_packet(queues, queues->head);
 
   if (!READ_ONCE(trace)) return false;
   mutex_lock(&trace_lock);
@@ -51,12 +67,12 @@ bool rbs_trace_begin(const struct rbs_connection* connection) {
                  progmp_name(connection->program->code));
   for (u32 i = 0; i < env->subflow_count; ++i) {
     if (i) seq_buf_putc(&trace->line, ',');
-    add_subflow(env->subflows[i]);
+    add_subflow(connection->program->code, env->subflows[i]);
   }
-  seq_buf_printf(&trace->line, "],\"queues\":{\"Q\":%u,\"QU\":%u,\"RQ\":%u},\"send_window\":%u,\"tag\":%u",
-                 rbs_queues_count(queues, PROGMP_Q), rbs_queues_count(queues, PROGMP_QU),
-                 rbs_queues_count(queues, PROGMP_RQ), env->send_window,
-                 queues->head == queues->packets.end ? 0 : rbs_packet(queues, queues->head)->tag);
+  seq_buf_printf(
+      &trace->line, "],\"queues\":{\"Q\":%u,\"QU\":%u,\"RQ\":%u},\"send_window\":%u,\"tag\":%u,\"age_ms\":%u",
+      rbs_queues_count(queues, PROGMP_Q), rbs_queues_count(queues, PROGMP_QU), rbs_queues_count(queues, PROGMP_RQ),
+      env->send_window, top ? top->tag : 0, top ? rbs_packet_age_ms(top, connection->now_ns) : 0);
   return true;
 }
 
@@ -98,6 +114,7 @@ void rbs_trace_end(const struct rbs_connection* connection) {
   while (shown > PORTABLE_REGISTERS && !registers[shown - 1]) --shown;
   for (int i = 0; i < shown; ++i) seq_buf_printf(line, "%s%u", i ? "," : ",\"registers\":[", registers[i]);
   seq_buf_putc(line, ']');
+  add_named_state(connection->program->code, progmp_register_name, registers, PROGMP_REGISTERS);
   add_list("prints", &trace->prints);
   add_list("actions", &trace->actions);
   seq_buf_puts(line, "}\n");

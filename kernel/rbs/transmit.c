@@ -51,8 +51,9 @@ static bool may_leave_order(struct mptcp_sock* msk) {
 }
 
 /* Returns false if some of the packet has to wait. */
-static bool send_packet(struct rbs_connection* connection, struct rbs_subflow* subflow, struct rbs_packet* packet) {
+static bool send_packet(struct rbs_connection* connection, struct rbs_subflow* subflow, u64 number) {
   struct mptcp_sock* msk = mptcp_sk(connection->sk);
+  struct rbs_packet* packet = rbs_packet(&connection->queues, number);
   const u64 snd_una = READ_ONCE(msk->snd_una);
   const u64 end = rbs_packet_end(packet);
   struct mptcp_data_frag* fragment = packet->fragment;
@@ -73,6 +74,7 @@ static bool send_packet(struct rbs_connection* connection, struct rbs_subflow* s
   if (reached == seq) return false;
 
   rbs_fading_add(&subflow->pushed, connection->now_ns, reached - seq);
+  rbs_progress_on_send(subflow, connection->now_ns, reached == end ? number : RBS_NO_PACKET);
   if (!packet->sent) packet->sent_time_ms = connection->env.now_ms;
   packet->sent = true;
   packet->sent_on |= subflow->bit;
@@ -109,7 +111,7 @@ static bool serve(struct rbs_connection* connection, const struct rbs_push* push
     return false;
   }
   if (packet->sent_on & subflow->bit && atomic_dec_if_positive(&connection->repeat_budget) < 0) return false;
-  return send_packet(connection, subflow, packet);
+  return send_packet(connection, subflow, push->packet);
 }
 
 /* Returns false if a push has to wait. The program does not run until it has been served. */
@@ -157,7 +159,7 @@ static void resend_missing(struct rbs_connection* connection, struct rbs_subflow
 
     if (!needs_repair(connection, subflow, packet)) continue;
     if (after64(rbs_packet_end(packet), mptcp_sk(connection->sk)->snd_nxt)) return;
-    if (!send_packet(connection, subflow, packet)) return;
+    if (!send_packet(connection, subflow, number)) return;
     MPTCP_INC_STATS(sock_net(connection->sk), MPTCP_MIB_RETRANSSEGS);
   }
 }

@@ -11,7 +11,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import pytest
-from support.physics import simulate
+from support.physics import MSS, SUBFLOW_PAYLOAD_SHARE, path, simulate
 from support.scenario import make_setup
 
 ENGINES = [
@@ -267,20 +267,23 @@ TIMED = [
         ("Q.TOP.AGE_MS", 7),
         ("near.OLDEST_MS", about(7, 1)),
         ("near.QUIET_MS", about(7, 1)),
-        ("far.OLDEST_MS + far.QUIET_MS + near.DELIVERED", 0),
+        ("far.OLDEST_MS + far.QUIET_MS", 0),
+        ("near.LAST_RTT_MS", 40),
+        ("near.PACE_US", 1000),
         "far.PUSH(Q.POP()); near.PUSH(Q.POP()); WAKE_AFTER(20);",
     ),
     step("TRUE", "WAKE_AFTER(500);"),  # the earlier request stands
     step("ms > 10", ("QU.TOP.AGE_MS", 27), ("near.QUIET_MS", about(27, 1)), ("far.QUIET_MS", about(20, 1))),
     step(
-        "near.DELIVERED == 1",
+        "near.SKBS_IN_FLIGHT == 1",
         ("ms", about(40, 1)),
         ("near.OLDEST_MS", about(33, 1)),
-        ("near.QUIET_MS", 0),
+        ("near.QUIET_MS + near.IDLE_MS", 0),
+        ("near.LAST_RTT_MS", 40),
         ("QU.FILTER(p => p.ACKED).COUNT", 0),
     ),
     step(
-        "near.DELIVERED == 2",
+        "near.SKBS_IN_FLIGHT == 0",
         ("near.OLDEST_MS + near.QUIET_MS", 0),
         ("far.OLDEST_MS == far.QUIET_MS AND far.QUIET_MS >= 39", True),
         ("QU.GET(1).ACKED_ON(near) AND QU.GET(1).ACKED", True),
@@ -290,7 +293,7 @@ TIMED = [
         ("QU.FILTER(p => !p.SENT_ON(far) AND !p.ACKED).TOP.SEQ", NULL),
         ("QU.FILTER(p => !p.ACKED AND !p.SENT_ON(near)).TOP.SEQ", 1400),
     ),
-    step("!Q.EMPTY", ("ms", 1000), ("Q.TOP.AGE_MS", 0), ("far.DELIVERED", 1)),
+    step("!Q.EMPTY", ("ms", 1000), ("Q.TOP.AGE_MS", 0), ("far.IDLE_MS", about(893, 1)), ("near.PACE_US", 1000)),
 ]
 
 SCRIPTS = {
@@ -328,7 +331,7 @@ def run(request, tmp_path_factory):
     def run_once(source, events=""):
         if source not in done:
             setup = make_setup(NETWORK + events)
-            setup = replace(setup, paths=tuple(replace(path, join_ns=0) for path in setup.paths))
+            setup = replace(setup, paths=tuple(replace(each, join_ns=0) for each in setup.paths))
             log = tmp_path_factory.mktemp("probe") / "log.jsonl"
             counters = simulate(request.param, setup, source, log)
             done[source] = counters, [json.loads(line) for line in log.read_text().splitlines()]
@@ -368,6 +371,23 @@ def test_the_log_shows_state_before_a_run_and_registers_after_it(run):
     line = source.splitlines().index("near.PUSH(Q.POP());") + 1
     assert first["actions"] == [{"action": "push", "line": line, "path": "near", "seq": 0, "length": 1400, "tag": 3}]
     assert not [warning for warning in counters["warnings"] if not warning.startswith("stalled")]
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("rate_mbps", [0.5, 8])
+def test_the_pace_is_a_packets_time_on_the_link_and_the_log_names_state(engine, rate_mbps, tmp_path):
+    source = """SCHEDULER paced; STATE runs; SUBFLOW_STATE slowest;
+    VAR only = SUBFLOWS.FILTER(s => s.PACKETS_IN_FLIGHT + s.QUEUED < 8).GET(0);
+    IF (only != NULL) { SET(runs, 9); SET(only.slowest, 4); only.PUSH(Q.POP()); }"""
+    setup = make_setup(f'duration = "1s"\n{path("only", f"{rate_mbps}Mbit", "1ms")}')
+    simulate(engine, setup, source, tmp_path / "log")
+    last = json.loads((tmp_path / "log").read_text().splitlines()[-1])
+    [only] = last["subflows"]
+    packet_us = 8 * MSS / SUBFLOW_PAYLOAD_SHARE / rate_mbps
+    assert only["PACE_US"] == pytest.approx(packet_us, rel=0.02)
+    assert only["LAST_RTT_MS"] == pytest.approx(7.5 * packet_us / 1000, rel=0.1)  # it keeps 8 packets under way
+    assert (last["state"], only["state"]) == ({"runs": 9}, {"slowest": 4})
+    assert 0 < last["age_ms"] <= last["time_ms"]
 
 
 FAULTY = """SCHEDULER faulty;

@@ -5,7 +5,6 @@ import sys
 from pathlib import Path
 
 EDGES = [0, 0, 1, 1, 2, 3, 7, 8, 100, 8000, 2**30, 2**31, 2**32 - 1]
-TOP_LEVEL = 2  # blocks may nest this deep in it
 TYPES = ["integer", "integer", "integer", "boolean", "subflow", "subflows", "packet", "packets"]
 
 # Each <type> is filled with an expression, and each <element:type> with a lambda.
@@ -63,7 +62,6 @@ class _Writer:
         self.random = random.Random(seed)
         self.known = []  # (type, text) of the names, and of earlier expressions, that are valid here
         self.names = 0
-        self.definitions = {"integer": [], "boolean": []}
 
     def fill(self, form, depth):
         words = []
@@ -100,7 +98,7 @@ class _Writer:
         kind, name = self.random.choice(["integer", "boolean"]), self.new_name()
         text = f"DEF {name}{self.function('subflow', kind, 2, '({name}) = {body}')};"
         if text.count("=>") < 2:
-            self.definitions[kind].append(name)
+            self.known.append((f"{kind} DEF", name))
         return text
 
     def new_name(self):
@@ -120,7 +118,7 @@ class _Writer:
         elif form == "seek":
             form = self.seek(depth - 1)
         elif form == "call":
-            names = self.definitions[kind]
+            names = [name for type_, name in self.known if type_ == f"{kind} DEF"]
             form = self.fill(f"{self.random.choice(names)}(<subflow>)" if names else f"<{kind}>", depth - 1)
         else:
             form = self.fill(form, depth - 1)
@@ -140,7 +138,7 @@ class _Writer:
 
     def statement(self, depth):
         chance, size = self.random.random(), self.random.randint(1, 3)
-        if depth == TOP_LEVEL and self.random.random() < 0.25:
+        if self.random.random() < 0.15:
             return self.definition()
         if chance < 0.3:
             kind, name = self.random.choice(TYPES), self.new_name()
@@ -162,7 +160,7 @@ class _Writer:
 
 
 def random_program(seed):
-    statements = _Writer(seed).block(depth=TOP_LEVEL, count=3 + seed % 10)
+    statements = _Writer(seed).block(depth=2, count=3 + seed % 10)
     return f"SCHEDULER drawn;\nSTATE turn;\nSUBFLOW_STATE mark;\n{statements}\n"
 
 

@@ -83,8 +83,8 @@ def check_spins():
 
 
 def write_under_a_slow_program():
-    """For real time, in which each request outlasts the 10 ms timer. Returns the counters once the socket is closed."""
-    with Network() as network, program(f"SCHEDULER slow; SET(R1, 1); {PROGRAMS['spins']}"):
+    """For real time, in which each request outlasts both timers. Returns the counters once the socket is closed."""
+    with Network() as network, program(f"SCHEDULER slow; SET(R1, 1); WAKE_AFTER(1); {PROGRAMS['spins']}"):
         with network.connection(joined=False) as (client, _):
             use(client, "slow")
             fill(client)
@@ -133,11 +133,12 @@ def slab_objects():
 
 def check_nothing_leaks():
     rounds = 30
+    churning = "WAKE_AFTER(1); IF (QU.EMPTY) { SUBFLOWS.GET(0).PUSH(Q.POP()); }" + PROGRAMS["drops_unsent"]
 
     def churn(network):
         for _ in range(rounds):
             error_of(load, "SCHEDULER broken; VAR x = ;")
-            with program(f"SCHEDULER churn; {PROGRAMS['drops_unsent']}"), network.connection(False) as (client, _):
+            with program(f"SCHEDULER churn; {churning}"), network.connection(False) as (client, _):
                 use(client, "churn")
                 fill(client)
                 abort(client)

@@ -79,6 +79,55 @@ def check_a_waiting_program_runs_5_times_every_10_ms():
         expect(counters("waiter")["longest_stall_ms"], 95)
 
 
+def check_wake_after_runs_an_idle_connection_and_ends_with_it():
+    source = f"SCHEDULER sleeper; WAKE_AFTER(30); {ON_PATH_1}"
+    with Network() as network, program(source), network.connection() as (client, _):
+        use(client, "sleeper")
+        client.sendall(b"x")
+        time.sleep(0.1)
+        with traced("sleeper") as runs:
+            time.sleep(0.3)
+            abort(client)
+            time.sleep(0.3)
+    expect([round(late["time_ms"] - early["time_ms"]) for early, late in pairwise(runs)], [30] * 9)
+
+
+def check_named_state_starts_at_0_and_no_other_program_sees_it():
+    show = 'PRINT("%u", {}); PRINT("%u", SUBFLOWS.GET(0).{}); PRINT("%u", R1);'.format
+    named = f"SCHEDULER named; STATE a; SUBFLOW_STATE b; {show('a', 'b')} SET(a, 5); SET(SUBFLOWS.GET(0).b, 6);"
+    numbered = f"SCHEDULER numbered; {show('R32', 'USER8')} SET(R32, 8); SUBFLOWS.GET(0).SET_USER8(9);"
+    seen = []
+    with Network() as network, program(named), program(numbered), network.connection() as (client, _):
+        set_register(client, 1, 7)
+        for name in ("named", "named", "numbered", "named"):
+            with traced(name) as runs:
+                use(client, name)
+                client.sendall(b"x")
+            seen.append(" ".join(runs[0]["prints"]))
+        abort(client)
+    expect((runs[-1]["state"], runs[-1]["subflows"][0]["state"]), ({"a": 5}, {"b": 6}))
+    expect(seen, ["0 0 7", "5 6 7", "0 0 7", "0 0 7"])
+
+
+def check_a_new_subflow_in_a_closed_ones_place_is_offered_every_packet():
+    source = f"""SCHEDULER mirror;
+    VAR other = SUBFLOWS.FILTER(s => s.ID > 1).GET(0);
+    VAR missed = QU.FILTER(p => !p.SENT_ON(other) AND p.SEQ > 0).TOP;
+    IF (missed != NULL) {{ other.PUSH(missed); }}
+    ELSE IF (Q.TOP.SEQ == 0) {{ DROP(Q.POP()); }} ELSE {{ {ON_PATH_1} }}"""
+    with Network() as network, program(source), network.connection() as (client, _):
+        use(client, "mirror")
+        with traced("mirror") as runs:
+            client.sendall(bytes(5000))
+            time.sleep(0.5)
+            network.remove_address(2)
+            time.sleep(0.5)
+            network.restore_address(2)
+            time.sleep(1)
+        abort(client)
+    expect(sorted(push["ID"] for push in pushes(runs)), [1, 1, 1, 2, 2, 2, 3, 3, 3])
+
+
 def check_a_timeout_hides_the_subflow_and_fills_rq_until_its_next_ack():
     with Network() as network, program(f"SCHEDULER stubborn; {ON_PATH_1}"), network.connection() as (client, server):
         use(client, "stubborn")

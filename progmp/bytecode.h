@@ -47,7 +47,7 @@ enum {
   X(REMAINDER, "abc")                                                                                             \
   X(SHIFT, "abn")                                                                                                 \
   X(MASK, "abc")                                                                                                  \
-  X(RECTIFY, "abn")   /* a = (b / 2^n) * (b % 2^n) */                                                             \
+  X(RECTIFY, "abc")   /* a = b % c % b for a constant b, without dividing if c > b / 2 */                         \
   X(ACCUMULATE, "ab") /* a += b, in 64 bits */                                                                    \
   X(REGISTER, "ar")                                                                                               \
   X(SEND_WINDOW, "a")                                                                                             \

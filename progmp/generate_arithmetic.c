@@ -10,19 +10,12 @@ static bool is_wide(const struct progmp_node* node) {
   return progmp_means(node, WORD_SUM) || progmp_means(node, WORD_CLOCK);
 }
 
-/* Whether the node is a network's ReLU, (x / B) * (x % B) with B a power of two, whose logarithm it gives. */
-static bool is_rectifier(struct progmp_node* node, uint8_t* bits) {
-  const struct progmp_node* quotient = progmp_ungroup(node->first);
-  const struct progmp_node* remainder = progmp_ungroup(node->last);
-  if (node->token.kind != TOKEN_TIMES || quotient->token.kind != TOKEN_DIVIDE ||
-      remainder->token.kind != TOKEN_REMAINDER) {
-    return false;
-  }
-  const struct progmp_node* base = quotient->last->same;
-  if (quotient->first->same != remainder->first->same || base != remainder->last->same) return false;
-  if (base->kind != SYNTAX_NUMBER || !is_power_of_two(base->value)) return false;
-  *bits = (uint8_t)__builtin_ctz(base->value);
-  return true;
+/* Whether the node is B % x % B for a number B > 0. With x = B - a + b, that is the portable dialect's a -| b. */
+static bool is_rectifier(struct progmp_node* node) {
+  const struct progmp_node* inner = progmp_ungroup(node->first);
+  if (node->token.kind != TOKEN_REMAINDER || inner->token.kind != TOKEN_REMAINDER || is_wide(inner->last)) return false;
+  const struct progmp_node* base = node->last->same;
+  return base->kind == SYNTAX_NUMBER && base->value && inner->first->same == base;
 }
 
 /* False if the result is NULL or wraps: the run must see that happen. */
@@ -118,13 +111,13 @@ static progmp_slot emit_operation(struct progmp_builder* builder, const struct p
 void progmp_generate_arithmetic(struct progmp_generator* generator, struct progmp_task* task, uint32_t stage) {
   struct progmp_builder* builder = &generator->builder;
   struct progmp_node* node = task->node;
-  uint8_t bits = 0;
-  bool rectifier = stage < 2 && builder->optimise && is_rectifier(node, &bits);
+  bool rectifier = stage < 2 && builder->optimise && is_rectifier(node);
   if (stage == 0) {
-    progmp_start_value(generator, rectifier ? progmp_ungroup(node->first)->first : node->first, task->on_null);
+    progmp_start_value(generator, rectifier ? progmp_ungroup(node->first)->last : node->first, task->on_null);
   } else if (rectifier) {
     progmp_slot result = progmp_new_slot(builder);
-    progmp_emit(builder, DO_RECTIFY, result, generator->result, 0)->detail = bits;
+    progmp_jump_if(builder, DO_IF_EQUAL, generator->result, progmp_constant(builder, 0), task->on_null);
+    progmp_emit(builder, DO_RECTIFY, result, progmp_constant(builder, node->last->same->value), generator->result);
     progmp_finish(generator, result);
   } else if (stage == 1) {
     task->held = generator->result;

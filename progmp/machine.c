@@ -136,7 +136,7 @@ dispatch:
     OPERATION(REMAINDER) A = (uint32_t)B % (uint32_t)C; NEXT();
     OPERATION(SHIFT) A = low(B) >> at->detail; NEXT();
     OPERATION(MASK) A = B & C; NEXT();
-    OPERATION(RECTIFY) A = (low(B) >> at->detail) * (B & ((1ULL << at->detail) - 1)); NEXT();
+    OPERATION(RECTIFY) A = C > B ? 0 : C > B / 2 ? B - C : (uint32_t)B % (uint32_t)C; NEXT();
     OPERATION(ACCUMULATE) A += B; NEXT();
 
     OPERATION(REGISTER) A = env->registers[at->d]; NEXT();

@@ -4,13 +4,13 @@ from collections.abc import Callable
 from functools import reduce
 from typing import Any
 
-from neatmp.translator.expression import MAX_UNSIGNED, DoesNotFit, Expression, binary, literal
+from neatmp.translator.expression import MAX_UNSIGNED, DoesNotFit, Expression, binary, in_both_dialects, literal
 
 MAX_SIGNED = 2**31 - 1  # the original's eBPF back end may read a larger literal as negative
 ONE = 10_000  # a fraction's fixed-point scale
 
-# PIVOT % x % PIVOT is PIVOT - x for x in (PIVOT / 2, PIVOT], and 0 above. That gives max(0, ...) with one use of x,
-# and so without a branch, a register or a second variable.
+# In the portable dialect, PIVOT % x % PIVOT is PIVOT - x for x in (PIVOT / 2, PIVOT], and 0 above.
+# That gives max(0, ...) with one use of x, and so without a branch, a register or a second variable.
 PIVOT = 1_000_000_000
 MAX_EXCESS = PIVOT // 2 - 1
 
@@ -26,15 +26,16 @@ def monus(left: Expression, right: Expression) -> Expression:
 
 def minimum(*operands: Expression) -> Expression:
     """It needs the extended dialect."""
-    return _extremum("MIN", min, -1, operands)
+    return _extremum("MIN", min, -1, *operands)
 
 
 def maximum(*operands: Expression) -> Expression:
     """It needs the extended dialect."""
-    return _extremum("MAX", max, 1, operands)
+    return _extremum("MAX", max, 1, *operands)
 
 
-def _extremum(word: str, choose: Callable[..., int], sign: int, operands: tuple[Expression, ...]) -> Expression:
+@in_both_dialects
+def _extremum(word: str, choose: Callable[..., int], sign: int, *operands: Expression) -> Expression:
     def of_two(a: Any, b: Any) -> Any:  # for numbers and arrays alike
         return a + (b - a) * (sign * (b - a) > 0)
 
@@ -52,17 +53,22 @@ def excess(plus: Expression, minus: Expression) -> Expression:
         raise DoesNotFit(f"{plus.text[:80]} could pass {MAX_EXCESS}")
     start = literal(PIVOT - plus.low) if plus.low == plus.high else literal(PIVOT) - plus
     folded = binary(literal(PIVOT) % (start + minus), "%", literal(PIVOT), 0, max(0, plus.high - minus.low))
-    return folded.meaning(lambda a, b: (a - b) * (a > b), plus, minus)  # for numbers and arrays alike
+    plain = monus(plus, minus)
+    return folded.meaning(plain.function, plus, minus).or_extended(plain)
 
 
 def at_most(value: Expression, limit: int) -> Expression:
+    if value.high <= limit:
+        return value
+    plain = minimum(value, literal(limit))
     if value.high + PIVOT - limit > MAX_UNSIGNED:  # too wide for `excess`, so its lowest bit goes around
         value = at_most(value // 2, limit // 2 + 1) * 2 + value % 2
-    return value if value.high <= limit else literal(limit) - excess(literal(limit), value)
+    return (literal(limit) - excess(literal(limit), value)).or_extended(plain)
 
 
 def smaller(first: Expression, second: Expression) -> Expression:
-    return binary(first, "-", excess(first, second).enclosed(), min(first.low, second.low), first.high)
+    portable = binary(first, "-", excess(first, second).enclosed(), min(first.low, second.low), first.high)
+    return portable.or_extended(minimum(first, second))
 
 
 def saturating(value: Expression, half: int) -> Expression:

@@ -9,6 +9,9 @@ from neatmp.translator.arithmetic import MAX_EXCESS, at_most, excess, times, tot
 from neatmp.translator.expression import DoesNotFit, Expression, Variable
 from neatmp.translator.inputs import INPUTS
 from neatmp.translator.sensor import Sensor
+from neatmp.translator.words import SUBFLOW, attribute
+
+MEMORY_PREFIX = "previous_"
 
 _HEADROOM = 1.01  # for the rounding of weights
 _INPUT_TOLERANCE = 5e-4  # a weight's relative error; smaller between nodes, where errors compound
@@ -21,13 +24,15 @@ Incoming = list[tuple[int, float, bool]]  # the source, the weight, and whether 
 
 
 class Circuit(NamedTuple):
-    """The part of a genome that can affect its outputs. A node that can never be positive is left out."""
+    """The part of a genome that can affect its outputs: no node that is always 0, and no link that rounds to 0."""
 
     sensors: list[Sensor]  # those in use
     formulas: dict[Variable, str]  # the nodes in order, each with its weights in words
     outputs: list[Variable | None]  # None where it is always 0
     scale: float  # the outputs' integer per unit
-    stores: list[Expression]  # what a push leaves in each of the first homes
+    stores: list[Expression]  # what a push leaves in each home
+    homes: Sequence[Expression] = ()  # those in use
+    state: Sequence[str] = ()  # in the extended dialect, their names
 
     @property
     def variables(self) -> list[Variable]:
@@ -38,7 +43,11 @@ class Circuit(NamedTuple):
 class Wiring:
     """A genome's links that can carry a value."""
 
-    def __init__(self, genome: Genome, sensors: Sequence[Sensor], memory_limit: float) -> None:
+    def __init__(
+        self, genome: Genome, sensors: Sequence[Sensor], memory_limit: float, output_names: Sequence[str] = ()
+    ) -> None:
+        """`output_names` are for the extended dialect, in which the memory has names too."""
+        self._output_names = dict(zip(genome.outputs, output_names, strict=False))
         self._inputs = dict(zip(genome.inputs, sensors, strict=True)) | dict.fromkeys(genome.biases, _BIAS)
         self._memory_limit = memory_limit
         links = {
@@ -62,28 +71,38 @@ class Wiring:
         inputs = {node: item for node, item in self._inputs.items() if node in needed}
         scales, memory_limits = self._choose_scales(links, inputs, remembered)
         caps = {node: round(memory_limits[node] * scales[node]) for node in remembered}
-        # The remainder bounds even a value that an application or an earlier scheduler left there.
-        past = {node: home % (caps[node] + 1) for node, home in zip(remembered, homes, strict=False)}
+        names = {node: item.name for node, item in inputs.items()}
+        names |= {node: self._output_names.get(node, f"n{node}") for node in links}
+        places = dict(zip(remembered, homes, strict=False))
+        past = {node: _recalled(home, f"{MEMORY_PREFIX}{names[node]}", caps[node]) for node, home in places.items()}
 
-        names = {node: item.name for node, item in inputs.items()} | {node: f"n{node}" for node in links}
         now = {node: item.expression if item is _BIAS else item.variable for node, item in inputs.items()}
         nodes = {}
+        felt: dict[int, Incoming] = {}  # the links that are strong enough to change an integer
         for node, incoming in links.items():
             plus: list[Expression] = []
             minus: list[Expression] = []
+            felt[node] = []
             for source, weight, delayed in incoming:
                 value = (past if delayed else now)[source]
                 factor = abs(weight) * scales[node] / scales[source]
                 if factor * value.high >= 1:
                     tolerance = _INPUT_TOLERANCE if source in inputs else _NODE_TOLERANCE
                     (plus if weight > 0 else minus).append(times(value, factor, tolerance))
+                    felt[node].append((source, weight, delayed))
             now[node] = nodes[node] = Variable(names[node], excess(total(plus), total(minus)))
+
+        live = [node for node in self._outputs if node in nodes and nodes[node].high]
+        kept = _feeding(live, felt)
+        recalled = sorted({source for node in kept for source, _, delayed in felt.get(node, ()) if delayed})
         return Circuit(
-            [item for item in inputs.values() if item is not _BIAS],
-            {variable: _formula(links[node], names, scales[node]) for node, variable in nodes.items()},
-            [nodes.get(node) for node in self._outputs],
-            next((scales[node] for node in self._outputs if node in nodes), 1),
-            [at_most(now[node], caps[node]) for node in remembered],
+            [item for node, item in inputs.items() if node in kept and item is not _BIAS],
+            {each: _formula(felt[node], names, scales[node]) for node, each in nodes.items() if node in kept},
+            [nodes[node] if node in live else None for node in self._outputs],
+            scales[live[0]] if live else 1,
+            [at_most(now[node], caps[node]) for node in recalled],
+            [places[node] for node in recalled],
+            [f"{MEMORY_PREFIX}{names[node]}" for node in recalled if self._output_names],
         )
 
     def _choose_scales(
@@ -106,6 +125,12 @@ class Wiring:
         spans |= dict.fromkeys(outputs, max((spans[node] for node in outputs), default=0.0))  # they are compared
         scales = {node: _round_scale(span) for node, span in spans.items()}
         return scales | {node: item.scale for node, item in inputs.items()}, memory_limits
+
+
+def _recalled(home: Expression, name: str, cap: int) -> Expression:
+    """The cap bounds even a value that an application or an earlier scheduler left there."""
+    named = attribute(SUBFLOW, name) if SUBFLOW in home.reads else Variable(name)
+    return (home % (cap + 1)).or_extended(at_most(named, cap))
 
 
 def _can_be_positive(links: Mapping[int, Incoming], inputs: Iterable[int]) -> set[int]:

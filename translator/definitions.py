@@ -7,13 +7,19 @@ from neatmp._program import MAX_SOURCE_BYTES
 from neatmp.translator.expression import DoesNotFit, Expression, Variable
 from neatmp.translator.inlining import MAX_GROWTH
 from neatmp.translator.member import Member
+from neatmp.translator.words import SUBFLOW
 
 
 class Definitions:
-    """Variables in the order of their declarations."""
+    """Variables in the order of their declarations. One that depends on the subflow `s` is a DEF, unless inlined."""
 
-    def __init__(self, variables: Iterable[Variable]) -> None:
+    def __init__(self, variables: Iterable[Variable], extended: bool = False) -> None:
+        self._extended = extended
         self._definitions = {each: each.definition for each in variables if each.definition}
+        self.of_subflow: set[Variable] = set()
+        for each, value in self._definitions.items():
+            if SUBFLOW in value.reads or not self.of_subflow.isdisjoint(value.reads):
+                self.of_subflow.add(each)
         self.inlined: set[Variable] = set()
 
     def fit(
@@ -60,14 +66,22 @@ class Definitions:
         return given_up
 
     def replacements(self, renamed: Mapping[Variable, str] | None = None) -> dict[Variable, str]:
-        """The text that stands for each inlined variable."""
+        """The text that stands for each inlined variable and each DEF."""
         texts = dict(renamed or {})
         for each, definition in self._definitions.items():
             if each in self.inlined:
-                texts[each] = f"({definition.written(texts)})"
+                texts[each] = f"({definition.written(texts, self._extended)})"
                 if len(texts[each]) > MAX_SOURCE_BYTES:
                     raise DoesNotFit(f"its program would be longer than {MAX_SOURCE_BYTES:,} bytes")
+            elif each in self.of_subflow:
+                texts[each] = f"{each.name}({texts.get(SUBFLOW, SUBFLOW.name)})"
         return texts
 
     def declarations(self, texts: Mapping[Variable, str]) -> dict[Variable, str]:
-        return {each: value.written(texts) for each, value in self._definitions.items() if each not in self.inlined}
+        """Each one's statement, without the semicolon."""
+        return {
+            each: (f"DEF {texts[each]}" if each in self.of_subflow else f"VAR {each.name}")
+            + f" = {value.written(texts, self._extended)}"
+            for each, value in self._definitions.items()
+            if each not in self.inlined
+        }

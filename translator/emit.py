@@ -14,8 +14,10 @@ from neatmp.translator.model import Model
 
 if TYPE_CHECKING:
     from jinja2 import Environment
+    from jinja2.runtime import Context
 
 _LINE_WIDTH = 112
+_OPERATOR = re.compile(r" (AND|OR|-\||[-+*/%]) ")
 
 _header = lru_cache(maxsize=32)(program_lines)
 
@@ -31,25 +33,38 @@ def translate(genome: Genome, model: Model) -> str:
     return text
 
 
-def _wrap(text: str, margin: str = "    ") -> str:
-    """Break a long line before an operator."""
-    lines, start = [], 0
-    while len(text) - start > _LINE_WIDTH:
-        end = max(
-            text.rfind(operator, start + 1, start + _LINE_WIDTH) for operator in (" + ", " - ", " AND ", " OR ", " * (")
-        )
-        if end < 0:
-            end = text.rfind(" ", start + 1, start + _LINE_WIDTH)
+def _wrap(context: "Context", text: str, margin: str = "    ") -> str:
+    """Break a long line. Portable programs keep their bytes, since checkpoints hold the digests of shipped ones."""
+    find_break = _outermost_operator if context["model"].is_extended else _last_operator
+    lines = []
+    while len(text) > _LINE_WIDTH:
+        line = text[:_LINE_WIDTH]
+        end = end if (end := find_break(line)) > 0 else line.rfind(" ", 1)
         if end < 0:
             break
-        lines.append(text[start:end])
-        start = end + 1
-    return f"\n{margin}".join([*lines, text[start:]])
+        lines.append(text[:end])
+        text = text[end + 1 :]
+    return f"\n{margin}".join([*lines, text])
+
+
+def _last_operator(line: str) -> int:
+    return max(line.rfind(operator, 1) for operator in (" + ", " - ", " AND ", " OR ", " * ("))
+
+
+def _outermost_operator(line: str) -> int:
+    """In the line's second half, the last of those that bind least tightly."""
+
+    def looseness(operator: re.Match[str]) -> tuple[int, bool, int]:
+        place = operator.start()
+        return line.count(")", 0, place) - line.count("(", 0, place), operator[1] not in "*/%", place
+
+    found = max(_OPERATOR.finditer(line, len(line) // 2), key=looseness, default=None)
+    return found.start() if found else -1
 
 
 @cache
 def _templates() -> "Environment":
-    from jinja2 import Environment, FileSystemLoader, StrictUndefined
+    from jinja2 import Environment, FileSystemLoader, StrictUndefined, pass_context
 
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent / "templates"),
@@ -59,7 +74,7 @@ def _templates() -> "Environment":
         auto_reload=False,
     )
     environment.globals["meter"] = meter
-    environment.filters["wrap"] = _wrap
+    environment.filters["wrap"] = pass_context(_wrap)
     # Jinja's own `indent` also breaks lines at characters that a member's strings and comments may hold.
     environment.filters["nest"] = lambda text: re.sub(r"\n(?=.)", "\n    ", text)
     return environment

@@ -1,6 +1,7 @@
 """The one tree from which a program's text, the range of each value and its floating-point value all come.
 
-An expression knows its range, so building one proves that it cannot wrap.
+An expression knows its range, so building one proves that it cannot wrap. Where the extended dialect has a plainer
+way to write it, it carries that too.
 """
 
 from __future__ import annotations
@@ -8,12 +9,13 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import lru_cache
-from typing import Any
+from functools import lru_cache, wraps
+from typing import Any, TypeVar, cast
 
 MAX_UNSIGNED = 2**32 - 1
 
 Scope = dict["Variable", Any]  # the values of variables, and the log's line
+_Builder = TypeVar("_Builder", bound=Callable[..., "Expression"])
 
 _OR, _AND, _COMPARISON, _SUM, _PRODUCT, NEGATION, ATOM = range(7)
 _OPERATORS: dict[str, tuple[int, Callable[[Any, Any], Any]]] = {
@@ -39,6 +41,18 @@ class DoesNotFit(Exception):
     """The genome is valid, but its program would pass a limit of the dialect or of 32-bit arithmetic."""
 
 
+def in_both_dialects(build: _Builder) -> _Builder:
+    """For a function that puts its operands' texts together: it does the same with their extended texts."""
+
+    @wraps(build)
+    def both(*arguments: Any) -> Expression:
+        built = build(*arguments)
+        plainer = [getattr(each, "extended", None) or each for each in arguments]
+        return built if all(map(operator.is_, plainer, arguments)) else built.or_extended(build(*plainer))
+
+    return cast(_Builder, both)
+
+
 @dataclass(slots=True, eq=False)
 class Expression:
     """A function of its operands, with its text. A number, or a list's length, lies in [low, high]."""
@@ -50,6 +64,7 @@ class Expression:
     low: int = 0
     high: int = 1
     precedence: int = ATOM
+    extended: Expression | None = None  # gives the same integers, with a plainer text
 
     def __post_init__(self) -> None:
         if self.low < 0 or self.high > MAX_UNSIGNED:
@@ -77,12 +92,23 @@ class Expression:
 
     def within(self, low: int, high: int) -> Expression:
         """The same, with a range that the caller vouches for."""
-        return Expression(self.form, self.reads, self.function, self.operands, low, high, self.precedence)
+        extended = self.extended and self.extended.within(low, high)
+        return Expression(self.form, self.reads, self.function, self.operands, low, high, self.precedence, extended)
+
+    def or_extended(self, plainer: Expression) -> Expression:
+        """The same, which an extended program writes as `plainer`."""
+        extended = (plainer.extended or plainer).within(self.low, self.high)
+        return Expression(
+            self.form, self.reads, self.function, self.operands, self.low, self.high, self.precedence, extended
+        )
 
     def meaning(self, function: Callable[..., Any], *operands: Expression) -> Expression:
         """The same text, as the integers' way to compute this function of the operands."""
-        return Expression(self.form, self.reads, function, operands, self.low, self.high, self.precedence)
+        return Expression(
+            self.form, self.reads, function, operands, self.low, self.high, self.precedence, self.extended
+        )
 
+    @in_both_dialects
     def enclosed(self) -> Expression:
         """The same, safe beside any operator."""
         return self if self.precedence == ATOM else replace(self, form=f"({self.form})", precedence=ATOM)
@@ -100,9 +126,10 @@ class Expression:
     def text(self) -> str:
         return self.written({})
 
-    def written(self, replacements: Mapping[Variable, str]) -> str:
-        """The text, with some variables replaced."""
-        return self.form.format(*[replacements.get(each, each.name) for each in self.reads])
+    def written(self, replacements: Mapping[Variable, str], extended: bool = False) -> str:
+        """The text for a dialect, with some variables replaced."""
+        spelling = self.extended if extended and self.extended else self
+        return spelling.form.format(*[replacements.get(each, each.name) for each in spelling.reads])
 
 
 class Variable(Expression):
@@ -124,6 +151,7 @@ def literal(number: int) -> Expression:
     return Expression(str(number), (), lambda _: number, (), number, number)
 
 
+@in_both_dialects
 def binary(left: Expression, symbol: str, right: Expression, low: int = 0, high: int = 1) -> Expression:
     precedence, function = _OPERATORS[symbol]
     before = left.form if left.precedence >= precedence else f"({left.form})"

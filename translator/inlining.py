@@ -35,7 +35,8 @@ def walk(root: Node) -> Iterator[Node]:
 
 def user_slot(node: Node) -> str | None:
     """The per-subflow slot that the node reads or sets. A packet's USER is its tag, and no slot."""
-    reads = node.kind == "member" and node.text.startswith("USER") and node.children[0].type == "subflow"
+    is_slot = node.text.startswith("USER") or node.declaration is not None
+    reads = node.kind == "member" and is_slot and node.children[0].type == "subflow"
     return node.text if reads or node.kind == "set_user" else None
 
 
@@ -44,11 +45,14 @@ def is_pop(node: Node) -> bool:
 
 
 def is_random(root: Node) -> bool:
-    return any(node.kind == "builtin" and node.text == _RANDOM for node in walk(root))
+    """Whether it may be, as a DEF may."""
+    return any(node.kind == "call" or (node.kind, node.text) == ("builtin", _RANDOM) for node in walk(root))
 
 
 def plan_inlining(program: Node) -> list[Inlining]:
     """The variables that can go, starting with those that add the least text. Any first few may be taken."""
+    if any(node.kind == "def" for node in walk(program)):  # it reads state at each use; and its dialect has room
+        return []
     variables = {node.index: node for node in walk(program) if node.kind == "var"}
     uses, changes = _uses_and_changes(program)
     depends: dict[int, set[str]] = {}

@@ -75,7 +75,7 @@ def _delay(name: str, what: str, time_us: Expression) -> Sensor:
 
 def _register_sensors(number: int) -> list[Sensor]:
     value, what = register(f"R{number}"), f"the application's R{number}"
-    small = at_most(at_most(value // 8, 1) * 8 + value % 8, 8)
+    small = at_most(at_most(value // 8, 1) * 8 + value % 8, 8).or_extended(at_most(value, 8))
     return [
         Sensor(f"r{number}", f"{what}, as a flag or a small number", small, scale=1),
         Sensor(f"r{number}_large", f"{what}; 0.5 at 1000", saturating(value // 2, 500)),

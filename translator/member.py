@@ -6,28 +6,39 @@ from collections.abc import Mapping
 
 from neatmp._progmp import Node, parse
 from neatmp._program import Program
+from neatmp.translator.circuit import MEMORY_PREFIX
 from neatmp.translator.inlining import is_pop, is_random, plan_inlining, user_slot, walk
 from neatmp.translator.inputs import INPUTS
 
 _ON_PUSH = "\0"
 _REMOVED = "\1"
-_NETWORK_NAME = re.compile(r"n\d+|(target|source)_\d+")
+_NETWORK_NAME = re.compile(rf"n\d+|(target|source)_\d+|{MEMORY_PREFIX}\w*")
 
 
 class Member:
-    def __init__(self, program: Program, own_inputs: frozenset[str] = frozenset()) -> None:
+    def __init__(self, program: Program, network_names: frozenset[str] = frozenset()) -> None:
         self.program = program
         self._tree = parse(program.source)
         nodes = list(walk(self._tree))
-        registers = {node.text for node in nodes if node.kind in ("register", "set")}
+        numbered = [node for node in nodes if node.declaration is None]
+        registers = {node.text for node in numbered if node.kind in ("register", "set")}
         self.application_registers = registers & program.application_registers
         self.private_registers = sorted(registers - self.application_registers, key=lambda name: -int(name[1:]))
-        self.user_slots = sorted(set(filter(None, map(user_slot, nodes))))
+        self.user_slots = sorted(set(filter(None, map(user_slot, numbered))))
         self.reads_unacked = any(node.kind == "builtin" and node.text == "QU" for node in nodes)
         self.inlinings = plan_inlining(self._tree)
-        self._variables = sum({"var": 1, "foreach": 2}.get(node.kind, 0) for node in nodes)
+        self._variables = sum({"var": 1, "name": 1, "def": 1, "foreach": 2}.get(node.kind, 0) for node in nodes)
         self._random_operands = sum(is_random(part) for node in nodes if node.kind == "push" for part in node.children)
-        self._names = _distinct_names(nodes, own_inputs)
+        self._names = _distinct_names(nodes, network_names)
+        self.state, self.subflow_state = (
+            [
+                self._names[name.index]
+                for node in nodes
+                if (node.kind, node.text) == ("state", word)
+                for name in node.children
+            ]
+            for word in ("STATE", "SUBFLOW_STATE")
+        )
         self._texts: dict[tuple[object, ...], str] = {}
 
     def variables(self, inlined: int, on_push: bool) -> int:
@@ -42,19 +53,19 @@ class Member:
         return self._texts[key].replace(_ON_PUSH, " ".join(on_push))
 
 
-def _distinct_names(nodes: list[Node], own_inputs: frozenset[str]) -> dict[int, str]:
+def _distinct_names(nodes: list[Node], network_names: frozenset[str]) -> dict[int, str]:
     """New names where needed, so that text moved into a scope, the network's included, keeps its meaning."""
     parameters = {node.text for node in nodes if node.kind == "lambda"}
-    taken = parameters | set(INPUTS) | own_inputs
+    taken = parameters | set(INPUTS) | network_names
     written = {node.text for node in nodes}
     names = {}
     for node in nodes:
-        if node.kind not in ("var", "foreach"):
+        if node.kind not in ("var", "foreach", "name", "def"):
             continue
         name, copy = node.text, 1
         while name in taken or _NETWORK_NAME.fullmatch(name) or (copy > 1 and name in written):
             copy += 1
-            name = f"{node.text[:56]}_v{copy}"
+            name = f"{node.text[:56].replace(MEMORY_PREFIX, 'former_', 1)}_v{copy}"
         taken.add(name)
         names[node.index] = name
     return names
@@ -98,8 +109,8 @@ class _Writer:
         return self._splice(node.start, node.end, sorted(edits))
 
     def _renamed(self, node: Node) -> list[tuple[int, int, str]]:
-        if node.kind in ("register", "set") or user_slot(node):
-            name = ("SET_" if node.kind == "set_user" else "") + self._moved.get(node.text, node.text)
+        if node.declaration is None and (node.kind in ("register", "set") or user_slot(node)):
+            name = "SET_" * self._source.startswith("SET_", node.text_start) + self._moved.get(node.text, node.text)
         elif node.index in self._names:
             name = self._names[node.index]
         elif node.declaration is not None and node.declaration in self._names:

@@ -11,19 +11,18 @@ from neatmp.translator.expression import ATOM
 from neatmp.translator.parsing import parse
 from neatmp.translator.words import CLOCK, SUBFLOW, LoggedSubflow, LogLine, attribute, scope_of
 
-SLOTS = ("USER4", "USER5", "USER6", "USER7", "USER8")
+STATE = ("held", "pace_us", "progress_ms", "sample_ms", "sample_count")
 
 FIRST_US = 1500  # per packet, until the first sample: about 8 Mbit/s
 SLOWEST_US = 100_000
 SAMPLE_PACKETS, SAMPLE_MS = 2, 8  # the least of each, since the clock counts milliseconds; a flight's end cuts it short
 STANDING_US = 3000  # a queue stands if the RTT is this far above 9/8 of its lowest
-# Remainders bound whatever an earlier scheduler left in the slots.
-CLOCK_MS, COUNT_MODULUS = 1_000_000, 65_536
+CLOCK_MS, MOST_COUNTED = 1_000_000, 65_536  # these keep its sums within 32 bits
 
 HELD = parse("s.PACKETS_IN_FLIGHT + s.QUEUED")
 NOW_MS = replace(CLOCK % CLOCK_MS, form="meter_ms", precedence=ATOM)  # which the template declares
-PACE_US = attribute(SUBFLOW, "USER7") % (SLOWEST_US + 1)
-SILENT_MS = (NOW_MS + CLOCK_MS - attribute(SUBFLOW, "USER6") % CLOCK_MS) % CLOCK_MS
+PACE_US = attribute(SUBFLOW, "pace_us").within(0, SLOWEST_US)
+SILENT_MS = (NOW_MS + CLOCK_MS - attribute(SUBFLOW, "progress_ms").within(0, CLOCK_MS - 1)) % CLOCK_MS
 
 
 @dataclass
@@ -62,10 +61,10 @@ class Meter:
         self._readings: dict[int, _Reading] = {}
 
     def observe(self, line: LogLine) -> LogLine:
-        """The line, with the slots that the inputs read. A log does not hold them."""
+        """The line, with the state that the inputs read. It may be another program's."""
         subflows = []
         for subflow in line["subflows"]:
             reading = self._readings.setdefault(subflow["ID"], _Reading())
             reading.update(subflow, HELD.value(scope_of(line, subflow)), int(line["time_ms"]))
-            subflows.append({**subflow, "USER7": reading.pace_us, "USER6": reading.progress_ms % CLOCK_MS})
+            subflows.append({**subflow, "pace_us": reading.pace_us, "progress_ms": reading.progress_ms % CLOCK_MS})
         return {**line, "subflows": subflows}

@@ -171,6 +171,15 @@ class Model(ABC):
         return _resources(self)
 
     @property
+    def is_extended(self) -> bool:
+        return not self.resources.is_portable
+
+    @property
+    def output_variables(self) -> list[str]:
+        """What an extended program calls the outputs."""
+        return self.output_names
+
+    @property
     def dialect(self) -> str:
         return "portable" if self.resources.is_portable else "extended"
 
@@ -182,7 +191,8 @@ class Model(ABC):
     def wiring(self, genome: Genome) -> Wiring:
         """A recurrent link reads a bounded value, so that a loop which gains cannot run away."""
         self.check(genome)
-        return Wiring(genome, self.sensors, max([100.0, *(4 * sensor.limit for sensor in self.resources.named)]))
+        memory_limit = max([100.0, *(4 * sensor.limit for sensor in self.resources.named)])
+        return Wiring(genome, self.sensors, memory_limit, self.output_variables if self.is_extended else ())
 
     def check(self, genome: Genome) -> None:
         """Raise InputError unless the genome has this model's shape."""
@@ -203,15 +213,16 @@ class Model(ABC):
 def _resources(model: Model) -> Resources:
     named = find_sensors(model.inputs)
     is_metered = any(sensor.is_metered for sensor in named)
-    slots = tuple(name for name in USER_SLOTS if not (is_metered and name in meter.SLOTS))
+    slots = USER_SLOTS[: -len(meter.STATE)] if is_metered else USER_SLOTS
     read = frozenset(register for sensor in named for register in sensor.registers)
-    pool = prepare_pool(model.pool, read, slots, frozenset(sensor.variable.name for sensor in named if sensor.recipe))
+    own_names = frozenset(sensor.variable.name for sensor in named if sensor.recipe).union(model.output_variables)
+    pool = prepare_pool(model.pool, read, slots, own_names)
     is_portable = (
         not (model.extended or model.needs_extended or pool.extended)
         and all(sensor.is_portable for sensor in named)
         and pool.fewest_variables + _SPARE_VARIABLES <= PORTABLE_VARIABLES
     )
-    registers = [register for register in pool.free_registers if not is_portable or register in PORTABLE_REGISTERS]
+    registers = [register for register in pool.free_registers if (register in PORTABLE_REGISTERS) == is_portable]
     return Resources(named, pool, slots[:1] if is_portable else slots, registers, is_metered, is_portable)
 
 

@@ -135,4 +135,4 @@ def _difference(left: Expression, right: Expression) -> Expression:
         return excess(left, right)
     shortfall = words.when([binary(right, ">", left)], binary(right, "-", left, 0, right.high))
     difference = binary(binary(left, "+", shortfall), "-", right, 0, left.high)
-    return difference.meaning(lambda a, b: max(0, a - b), left, right)
+    return difference.meaning(lambda a, b: max(0, a - b), left, right).or_extended(monus(left, right))

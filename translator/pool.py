@@ -30,12 +30,18 @@ def prepare_pool(
     programs: tuple[Program, ...],
     input_registers: frozenset[str],
     user_slots: tuple[str, ...],
-    own_inputs: frozenset[str],
+    network_names: frozenset[str],
 ) -> Pool:
-    members = tuple(Member(program, own_inputs) for program in programs)
+    members = tuple(Member(program, network_names) for program in programs)
     shared = input_registers.union(*(member.application_registers for member in members))
     registers = [register for register in REGISTERS if register not in shared]
     slots = list(user_slots)
+    for member in members:  # the compiler gives named state the highest places
+        high = [register for register in reversed(registers) if register not in PORTABLE_REGISTERS]
+        taken = _take(member.state, high, "registers", member).values()
+        registers = [register for register in registers if register not in taken]
+        taken = _take(member.subflow_state, slots[::-1], "USER slots", member).values()
+        slots = [slot for slot in slots if slot not in taken]
     moved = tuple(
         _take(member.private_registers, registers, "registers", member)
         | _take(member.user_slots, slots, "USER slots", member)

@@ -37,7 +37,7 @@ class Evaluator:
         self.model, self._sensors = model, model.sensors
         homes = [Variable("home") for _ in genome.nodes]
         self._circuit = model.wiring(genome).circuit(homes)
-        self._homes = homes[: len(self._circuit.stores)]
+        self._homes = [home for home in homes if home in self._circuit.homes]
         self.has_memory = bool(self._homes)
         self._meter = Meter() if model.resources.is_metered else None
         self._memory: dict[int, list[float]] = {}

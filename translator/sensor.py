@@ -39,7 +39,7 @@ class Sensor:
 
     @cached_property
     def per_subflow(self) -> bool:
-        return not self.group and SUBFLOW in self.expression.reads
+        return SUBFLOW in self.expression.reads
 
     @cached_property
     def shared(self) -> list[Variable]:
@@ -49,11 +49,11 @@ class Sensor:
 
     @cached_property
     def registers(self) -> set[str]:
-        return {word for word in self._words if re.fullmatch(r"R\d+", word)}
+        return set(re.findall(r"\bR\d+\b", self.probe))
 
     @cached_property
     def is_metered(self) -> bool:
-        return not self._words.isdisjoint(meter.SLOTS)
+        return any(f".{name}" in self.expression.text for name in meter.STATE)
 
     @cached_property
     def is_portable(self) -> bool:
@@ -63,12 +63,10 @@ class Sensor:
     def probe(self) -> str:
         """A program that prints its value for the newest subflow."""
         declarations = "".join(f"VAR {each.name} = {each.definition.text};" for each in self.shared if each.definition)
-        clock = f"VAR {meter.NOW_MS.text} = CURRENT_TIME_MS % {meter.CLOCK_MS};"
-        return f'SCHEDULER probe; {clock} {declarations} VAR s = SUBFLOWS.GET(0); PRINT("%u", {self.expression.text});'
-
-    @cached_property
-    def _words(self) -> set[str]:
-        return set(re.findall(r"\w+", self.probe))
+        if self.is_metered:
+            declarations += f"SUBFLOW_STATE {', '.join(meter.STATE)};"
+            declarations += f"VAR {meter.NOW_MS.text} = CURRENT_TIME_MS % {meter.CLOCK_MS};"
+        return f'SCHEDULER probe; {declarations} VAR s = SUBFLOWS.GET(0); PRINT("%u", {self.expression.text});'
 
 
 @lru_cache(maxsize=1024)

@@ -12,6 +12,7 @@ from neatmp.translator.expression import (
     Scope,
     Variable,
     binary,
+    in_both_dialects,
     literal,
 )
 
@@ -63,6 +64,7 @@ def register(name: str) -> Expression:
     return _logged(name, lambda line: sum(line["registers"][number - 1 : number]))
 
 
+@in_both_dialects
 def attribute(subflow: Expression, name: str) -> Expression:
     is_scaled = name.startswith("RTT_") and name.endswith("_MS")
     key, unit = (name.removesuffix("_MS"), 8000) if is_scaled else (_SYNONYMS.get(name, name), 1)
@@ -70,19 +72,23 @@ def attribute(subflow: Expression, name: str) -> Expression:
     return Expression(f"{subflow.form}.{name}", subflow.reads, lambda found: found[key] // unit, (subflow,), low, high)
 
 
+@in_both_dialects
 def count(items: Expression) -> Expression:
     return Expression(f"{items.form}.COUNT", items.reads, len, (items,), items.low, items.high)
 
 
+@in_both_dialects
 def is_empty(items: Expression) -> Expression:
     return Expression(f"{items.form}.EMPTY", items.reads, operator.not_, (items,))
 
 
+@in_both_dialects
 def element(items: Expression, index: Expression) -> Expression:
     form, reads = f"{items.form}.GET({index.form})", items.reads + index.reads
     return Expression(form, reads, lambda found, place: found[place] if place < len(found) else None, (items, index))
 
 
+@in_both_dialects
 def negated(test: Expression) -> Expression:
     return Expression(f"!{test.enclosed().form}", test.reads, operator.not_, (test,), precedence=NEGATION)
 
@@ -91,6 +97,7 @@ def all_of(tests: list[Expression]) -> Expression:
     return reduce(lambda left, right: binary(left, "AND", right), tests)
 
 
+@in_both_dialects
 def over(subflows: Expression, method: str, each: Variable, body: Expression) -> Expression:
     """FILTER, MIN, MAX or SUM. They skip a subflow for which the body is NULL."""
 
@@ -105,8 +112,9 @@ def over(subflows: Expression, method: str, each: Variable, body: Expression) ->
         return min(ranked, key=operator.itemgetter(1), default=(None,))[0]
 
     high = min(subflows.high * body.high, MAX_UNSIGNED) if method == "SUM" else subflows.high
-    form = f"{subflows.form}.{method}({each.name} => {body.form})"
-    result = Expression(form, subflows.reads + body.reads, value, (), 0, high)
+    bound = body.form.format(*[each.name if variable is each else "{}" for variable in body.reads])
+    free = tuple(variable for variable in body.reads if variable is not each)
+    result = Expression(f"{subflows.form}.{method}({each.name} => {bound})", subflows.reads + free, value, (), 0, high)
     return low_bits(result) if method == "SUM" and subflows.high * body.high > MAX_UNSIGNED else result
 
 

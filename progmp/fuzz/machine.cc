@@ -33,8 +33,9 @@ void Populate(Machine& machine, uint32_t seed) {
   for (Machine::Queue& queue : machine.queues) {
     for (uint32_t count = random() % 5; count > 0; count--) {
       const std::vector<uint32_t> sent_on = {static_cast<uint32_t>(random() % 4)};
-      queue.push_back(std::make_shared<Packet>(
-          Packet{seq++, Number(random), random() % 2 == 0, Number(random), Number(random), sent_on}));
+      const std::vector<uint32_t> acked_on(random() % 2, sent_on[0]);
+      queue.push_back(std::make_shared<Packet>(Packet{seq++, Number(random), random() % 2 == 0, Number(random),
+                                                      Number(random), sent_on, Number(random), acked_on}));
     }
   }
   for (uint32_t& value : machine.env.registers) value = Number(random);
@@ -71,6 +72,7 @@ std::optional<Observed> Observe(std::string_view source, progmp_level level) {
     actions.insert(actions.end(), run.actions.begin(), run.actions.end());
     prints.insert(prints.end(), run.prints.begin(), run.prints.end());
     state.push_back(run.outcome & PROGMP_CHANGED_STATE);
+    state.push_back(run.wake_after_ms.value_or(0));
     if (!observed.wrapped_line) observed.wrapped_line = run.wrapped_line;
     observed.cut_short = (run.outcome & PROGMP_STEP_LIMIT) != 0;
   }

@@ -58,6 +58,19 @@ static void choose(struct native_emitter* emitter, const struct progmp_instructi
   if (at->operation == DO_MONUS) x86_registers(out, X86_SUB, RAX, RCX);
 }
 
+static void rectify(struct native_emitter* emitter, const struct progmp_instruction* at) {
+  struct x86* out = &emitter->out;
+  load(emitter, RCX, at->c);
+  x86_immediate(out, X86_CMP, RCX, (int32_t)(emitter->program->constants[at->b] / 2));
+  uint32_t small = x86_jump(out, X86_NOT_ABOVE, 0);
+  choose(emitter, &(struct progmp_instruction){.operation = DO_MONUS, .b = at->b, .c = at->c});
+  uint32_t done = x86_jump(out, X86_ALWAYS, 0);
+  x86_land(out, small);
+  emitter->in_rax = NO_SLOT;
+  divide(emitter, &(struct progmp_instruction){.operation = DO_REMAINDER, .b = at->b, .c = at->c});
+  x86_land(out, done);
+}
+
 /* COUNT_SUBFLOWS, GET_SUBFLOW, LOWEST and HIGHEST. RDI holds the index, or the key to beat. */
 static void search_subflows(struct native_emitter* emitter, const struct progmp_instruction* at) {
   struct x86* out = &emitter->out;
@@ -128,11 +141,7 @@ static bool compute(struct native_emitter* emitter, const struct progmp_instruct
       apply(emitter, X86_AND, RAX, at->c);
       return true;
     case DO_RECTIFY:
-      load(emitter, RAX, at->b);
-      x86_registers(out, X86_LOAD, RCX, RAX);
-      x86_shift_right(out, RCX, at->detail);
-      x86_immediate(out, X86_AND, RAX, (int32_t)((1U << at->detail) - 1));
-      x86_registers(out, X86_IMUL, RAX, RCX);
+      rectify(emitter, at);
       return true;
     case DO_ACCUMULATE:
       load(emitter, RAX, at->b);

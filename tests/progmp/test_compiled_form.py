@@ -11,7 +11,8 @@ import pytest
 
 from neatmp._progmp import Machine, dump
 
-SOURCES = sorted((Path(__file__).resolve().parents[2] / "progmp").glob("*.c"))
+ROOT = Path(__file__).resolve().parents[2]
+SOURCES = sorted((ROOT / "progmp").glob("*.c"))
 HAS_NATIVE_CODE = (sys.platform, platform.machine()) == ("linux", "x86_64")
 
 
@@ -26,8 +27,39 @@ def test_constants_are_folded_through_variables_and_branches():
 
 
 def test_a_neuron_takes_one_instruction_for_each_link():
-    found = operations("VAR x = 1073741824 + R1 * 5 - R2 * 3; SET(R3, (x / 1073741824) * (x % 1073741824) / 256);")
-    assert found == ["REGISTER", "ADD_PRODUCT", "REGISTER", "SUBTRACT_PRODUCT", "RECTIFY", "SHIFT", "SET", "HALT"]
+    found = operations("SET(R3, (70 + R1 * 5 - R2 * 3 -| 9) / 256);")
+    assert found == ["REGISTER", "ADD_PRODUCT", "REGISTER", "SUBTRACT_PRODUCT", "MONUS", "SHIFT", "SET", "HALT"]
+
+
+@pytest.mark.parametrize("name", ["meta2", "meta_triple", "static_neat"])
+def test_each_relu_of_a_shipped_portable_program_is_fused(name):
+    source = (ROOT / "learned" / f"{name}.progmp").read_text()
+    relus = source.count(") % 1000000000")
+    assert relus >= 2
+    assert len(re.findall(r"RECTIFY v\d+ 1000000000", dump(source))) == relus
+    assert len(re.findall(r"REMAINDER .*1000000000", dump(source, optimise=False))) == 2 * relus
+    assert not re.search(r"REMAINDER .*1000000000", dump(source))
+
+
+@pytest.mark.parametrize(
+    ("packets", "seeks"),
+    [
+        ("QU.FILTER(p => !p.SENT_ON(s))", True),
+        ("QU.FILTER(p => p.LENGTH > 9 AND !p.ACKED)", True),
+        ("QU.FILTER(p => !p.PSH).FILTER(p => (!p.SENT_ON(s)) AND p.SEQ + 1 > RANDOM)", True),
+        ("QU.FILTER(p => RANDOM > 9 AND !p.SENT_ON(s))", False),  # it draws for every packet
+        ("QU.FILTER(p => p.PSH OR !p.SENT_ON(s))", False),
+        ("QU.FILTER(p => !Q.TOP.SENT_ON(s))", False),
+        ("RQ.FILTER(p => !p.SENT_ON(s))", False),
+    ],
+)
+def test_the_host_passes_over_the_packets_that_a_subflow_has_carried(packets, seeks):
+    assert ("SEEK_FIRST" in operations(f"FOREACH (VAR s IN SUBFLOWS) {{ s.PUSH({packets}.TOP); }}")) == seeks
+
+
+def test_a_def_is_computed_once_while_its_state_stands():
+    twice = "DEF f(s) = s.USER * 3; VAR s = SUBFLOWS.GET(0); IF (f(s) > 1) {{ {} SET(R1, f(s)); }}"
+    assert [operations(twice.format(between)).count("MULTIPLY") for between in ("", "s.SET_USER(1);")] == [1, 2]
 
 
 def test_filters_join_the_loop_that_uses_them():

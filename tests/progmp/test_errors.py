@@ -111,18 +111,21 @@ EXTENDED_MEMBERS = [
     "RTT_MDEV",
     "RTT_MIN",
     "USER1",
+    *["OLDEST_MS", "QUIET_MS", "IDLE_MS", "LAST_RTT_MS", "PACE_US"],
 ]
 EXTENDED = [
     "^// note",
     *[f"VAR x = ^{name};" for name in ["TRUE", "FALSE", "SEND_WINDOW", "R7", "R32"]],
     *[f"VAR x = SUBFLOWS.GET(0).^{name};" for name in EXTENDED_MEMBERS],
     *[f"VAR x = {owner}.^IS_EMPTY;" for owner in ["Q", "SUBFLOWS"]],
-    *[f"VAR x = Q.TOP.^{name};" for name in ["SENT_TIME", "SENT_ON_ALL_SUBFLOWS"]],
+    *[f"VAR x = Q.TOP.^{name};" for name in ["SENT_TIME", "AGE_MS", "ACKED", "SENT_ON_ALL_SUBFLOWS"]],
     *[f"VAR x = {value} ^== {value};" for value in ["Q.EMPTY", "Q.TOP", "SUBFLOWS.GET(0)"]],
     "SET(^R7, 1);",
     "SUBFLOWS.GET(0).^SET_USER8(1);",
     "VAR x = SUBFLOWS.GET(0).^COST;",
     "^PENALIZE(SUBFLOWS.GET(0));",
+    *["^WAKE_AFTER(1);", "^STATE a;", "^SUBFLOW_STATE a;", "^DEF f(s) = 1;"],
+    *["VAR x = ^MIN(1, 2);", "VAR x = 2 ^-| 1;", "VAR x = Q.TOP.^ACKED_ON(SUBFLOWS.GET(0));"],
     variables(24) + "^VAR x = 1;",
     variables(23) + "^FOREACH (VAR s IN SUBFLOWS) { RETURN; }",
     f"IF (Q.EMPTY) {{ {variables(24)} }} ^VAR x = 1;",
@@ -143,6 +146,7 @@ def test_extended_features_are_named_as_such(statements):
         "IF (Q.EMPTY) { RETURN; } ELSE IF (RQ.EMPTY) { RETURN; } RETURN;",
         f'VAR {"X" * 62}1 = "{"x" * 62}\\n"; VAR nothing = NULL; PRINT({"X" * 62}1, nothing);',
         "VAR x = " + "SUBFLOWS.SUM(s => " * 10 + "s.BW_OUT_ACK" + ")" * 10 + ";",
+        "VAR DEF = SUBFLOWS.GET(0); VAR MIN = Q.TOP; VAR WAKE_AFTER = DEF; DEF.PUSH(MIN); WAKE_AFTER.PUSH(MIN);",
         "VAR COUNT = 1; (SUBFLOWS . GET ( COUNT )) . PUSH ( Q . POP ( ) ) ;",
     ],
     ids=lambda text: text[-40:],
@@ -151,7 +155,50 @@ def test_portable_programs_load(statements):
     assert Machine(f"SCHEDULER s; {statements}", portable=True).name == "s"
 
 
+def names(count):
+    return ", ".join(f"v{number}" for number in range(count))
+
+
+WRONG_EXTENDED = {
+    "VAR x = ^MIN(1);": "two integers or more",
+    "VAR x = MAX(1, ^TRUE);": "needs an integer",
+    "VAR x = MAX(1, ^);": "expected a value",
+    "WAKE_AFTER(^Q);": "needs an integer",
+    "STATE a ^= 1;": "starts at 0",
+    "STATE a, ^;": "expected a name",
+    "STATE a; VAR ^a = 1;": "already declared",
+    "STATE ^R9;": "has a meaning",
+    "SUBFLOW_STATE a, ^a;": "already declared",
+    "SUBFLOW_STATE ^RTT;": "a subflow has 'RTT' already",
+    "SUBFLOW_STATE a; SET(^a, 1);": "SET(subflow.a, value)",
+    "SUBFLOW_STATE pace; VAR x = SUBFLOWS.GET(0).^pase;": "did you mean pace?",
+    "IF (TRUE) { SUBFLOW_STATE a; } VAR x = SUBFLOWS.GET(0).^a;": "has no 'a'",
+    "SET(^SUBFLOWS.GET(0).CWND, 1);": "cannot write",
+    f"STATE {names(26)}, ^last;": "no register is left for 'last'",
+    f"STATE {names(26)}, ^last, {names(40).replace('v', 'w')};": "no register is left for 'last'",
+    f"STATE {names(25)}, ^last; SET(R9, 1);": "no register is left for 'last'",
+    f"SUBFLOW_STATE {names(8)}, ^last; SUBFLOWS.GET(0).SET_USER(1);": "no USER slot is left for 'last'",
+    "DEF f(s) = ^f(s);": "uses itself",
+    "DEF ^MIN(s) = 1;": "has a meaning",
+    "DEF f(s^, t) = 1;": "one subflow",
+    "DEF f(s) = ^s;": "an integer or a boolean",
+    "DEF f(s) = s.HAS_WINDOW_FOR(Q.^POP());": "whole argument",
+    "DEF f(s) = 1; VAR x = f(^1);": "needs a subflow",
+    "DEF f(s) = 1; VAR x = ^f;": "f(subflow)",
+    "VAR x = ^later(SUBFLOWS.GET(0));": "define it earlier",
+    "VAR k = 2; VAR x = ^k(1 + 1);": "operator",
+    "DEF f(s) = SUBFLOWS.SUM(t => 1); VAR x = " + "SUBFLOWS.SUM(s => " * 10 + "^f(s)" + ")" * 10 + ";": "more than 10",
+}
+
+
+@pytest.mark.parametrize(("statements", "words"), WRONG_EXTENDED.items(), ids=[text[-40:] for text in WRONG_EXTENDED])
+def test_wrong_in_the_extended_dialect(statements, words):
+    assert_refused(f"SCHEDULER s;\n{statements}", words, portable=False)
+
+
 def test_limits_of_size():
+    doubling = "".join(f"DEF f{n + 1}(s) = f{n}(s) + f{n}(s);" for n in range(200))
+    assert "more than 65535 terms" in refusal(f"SCHEDULER s; DEF f0(s) = s.RTT; {doubling}").cause
     check(f"SCHEDULER s; {variables(1024)}")
     assert "more than 1024 variables" in refusal(f"SCHEDULER s; {variables(1025)}").cause
     check("SCHEDULER s;".ljust(256 * 1024))

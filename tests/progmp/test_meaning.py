@@ -10,6 +10,13 @@ UNKNOWN = "(1 / 0 < 1)"
 VALUES = {
     "2 + 3 * 4 - 10 / 3 % 2": 13,
     "10 - 3 - 2": 5,
+    "10 -| 3 * 2 + 1": 5,
+    "R1 + 3 -| 4 + 1": 1,
+    "CURRENT_TIME_MS -| 2": 3,
+    "3 -| 1 / 0": None,
+    "MIN(R1 + 7, 3, 5) * MAX(2, R1, R1 + 4)": 12,
+    "MAX(CURRENT_TIME_MS, R1 + 6)": 6,
+    "MIN(0, 1 / 0)": None,
     "0 - 1": 2**32 - 1,
     "65536 * 65537": 65536,
     "4294967297": 1,
@@ -74,7 +81,7 @@ def test_value(load, expression, value):
 def test_each_subflow_property_reads_its_own_field(load):
     stored = (
         "ID RTT RTT_VAR RTT_MDEV RTT_MIN CWND SSTHRESH SKBS_IN_FLIGHT PACKETS_IN_FLIGHT QUEUED LOST_SKBS "
-        "DELAY_OUT DELAY_IN BW_OUT_SEND BW_OUT_ACK USER USER1 USER8"
+        "DELAY_OUT DELAY_IN BW_OUT_SEND BW_OUT_ACK OLDEST_MS QUIET_MS IDLE_MS LAST_RTT_MS PACE_US USER USER1 USER8"
     )
     values = {name: 8000 * number for number, name in enumerate(stored.split(), 1)} | {"THROTTLED": 1, "LOSSY": 0}
     derived = {"RTT_MDEV_MS": 4, "RTT_MIN_MS": 5, "DELAY_OUT_ESTIMATOR": 96000, "IS_THROTTLED": 1, "IS_LOSSY": 0}
@@ -108,6 +115,44 @@ def test_actions_and_queues(load, statements, expected):
     machine = load(statements)
     actions = [(action.subflow, action.seq) for action in machine.run().actions]
     assert (actions, [p.seq for p in machine.q], [p.seq for p in machine.qu]) == expected
+
+
+def test_named_state_takes_the_highest_places_that_the_program_does_not_name(load):
+    machine = load(
+        "STATE a, b; SUBFLOW_STATE c, d; VAR s = SUBFLOWS.GET(0); SET(a, a + 1); SET(b, 2); SET(s.c, s.c + 3);"
+        "SET(s.d, 4); IF (a > 0) { STATE a; SUBFLOW_STATE c; SET(a, 5); SET(s.c, 6); } SET(R31, a); SET(s.USER7, s.c);"
+    )
+    machine.run()
+    machine.run()
+    assert machine.registers[28:] == [5, 2, 2, 2]
+    assert [machine.subflows[0][f"USER{number}"] for number in (5, 6, 7, 8)] == [6, 4, 6, 6]
+    assert machine.subflows[1]["USER8"] == 0
+
+
+DEFINED = {
+    "DEF f(s) = s.ID * 10; DEF g(t) = f(t) + SUBFLOWS.SUM(s => f(s));": ("g(SUBFLOWS.GET(1))", "80"),
+    "DEF faster(s) = SUBFLOWS.FILTER(o => o.RTT < s.RTT).COUNT;": ("SUBFLOWS.SUM(o => faster(o) * o.ID)", "6"),
+    "DEF f(s) = R1 + s.ID; VAR before = f(SUBFLOWS.GET(0)); SET(R1, 10);": ("before + f(SUBFLOWS.GET(0))", "16"),
+    "VAR k = 2; DEF f(s) = k; DEF g(k) = f(k) + k.ID;": ("g(SUBFLOWS.GET(0))", "5"),
+    "DEF same(s) = s.ID == s.ID;": ("SUBFLOWS.FILTER(o => same(SUBFLOWS.GET(RANDOM % 3))).COUNT", "3"),
+    "DEF yes(s) = TRUE;": (f"yes({NONE}) == NULL", "1"),
+    "DEF now(s) = CURRENT_TIME_MS;": ("now(SUBFLOWS.GET(0)) + 0 == 5", "1"),
+    "VAR MIN = 1; VAR DEF = 2; VAR STATE = SUBFLOWS; STATE.GET(0).SET_USER(4);": ("MIN(MIN, DEF) + DEF", "3"),
+}
+
+
+@pytest.mark.parametrize("statements", DEFINED)
+def test_a_def_is_evaluated_where_it_is_used_with_the_names_of_where_it_stands(load, statements):
+    expression, printed = DEFINED[statements]
+    assert load(f'{statements} PRINT("%u", {expression});').run().prints == [printed]
+
+
+@pytest.mark.parametrize(
+    ("delays", "earliest"), [(["9", "4", "7"], 4), (["R1"], 1), (["1 / 0"], None), (["CURRENT_TIME_MS", "1 / 0"], 5)]
+)
+def test_the_earliest_wake_stands_and_changes_no_state(load, delays, earliest):
+    run = load("".join(f"WAKE_AFTER({delay});" for delay in delays)).run()
+    assert (run.wake_after_ms, run.changed_state) == (earliest, False)
 
 
 def test_registers_and_user_slots_last_and_ignore_null(load):

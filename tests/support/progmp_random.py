@@ -113,8 +113,8 @@ class _Writer:
             return self.random.choice(LEAVES[kind])
         form = self.random.choice(FORMS[kind])
         if form == "rectifier":
-            value, base = self.expression(kind, depth - 1), self.random.choice([1, 4, 6, 2**30])
-            form = f"(({value} / {base}) * ({value} % {base}))"
+            value, base = self.expression(kind, depth - 1), self.random.choice([0, 1, 5, 14, 10**9, 2**32 - 1])
+            form = f"({base} % {value} % {base})"
         elif form == "seek":
             form = self.seek(depth - 1)
         elif form == "call":

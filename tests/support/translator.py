@@ -8,12 +8,14 @@ from typing import Any
 from neatmp._neat import Gene, Genome, NodeGene, Role
 from neatmp._progmp import Machine, Packet, Subflow
 from neatmp._program import Program
-from neatmp.translator import Model, make_model, original_model, start_genome, translate
+from neatmp.translator import Model, make_model, meter, original_model, start_genome, translate
 from neatmp.translator.meter import CLOCK_MS
+from neatmp.translator.pool import USER_SLOTS
 from neatmp.translator.reference import Evaluator
 from neatmp.translator.words import MAX_PACKETS
 
 WORD = 2**32 - 1
+METER_SLOTS = dict(zip(meter.STATE, reversed(USER_SLOTS), strict=False))  # where the compiler puts them
 NEAR_TIE = 0.002  # a lead below this share of the winning output
 
 
@@ -154,10 +156,12 @@ class Replay:
         for properties in state["subflows"]:
             mock = self._subflows.setdefault(properties["ID"], Subflow())
             for name, value in properties.items():
-                if name not in ("path", "RTT_MS") and not name.startswith("USER"):
-                    mock[name] = int(value)
+                if name not in ("path", "state", "RTT_MS", "USER"):
+                    mock[METER_SLOTS.get(name, name)] = int(value)
         machine.subflows = [self._subflows[properties["ID"]] for properties in state["subflows"]]
-        machine.q = [Packet(user=state.get("tag", 0)), *self._PACKETS][: state["queues"]["Q"]]
+        machine.q = [Packet(user=state.get("tag", 0), age_ms=state.get("age_ms", 0)), *self._PACKETS][
+            : state["queues"]["Q"]
+        ]
         machine.qu = list(self._PACKETS[: state["queues"]["QU"]])
         machine.now_ms = int(state["time_ms"])
         machine.send_window = state.get("send_window", 0)

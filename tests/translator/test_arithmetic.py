@@ -36,17 +36,15 @@ def test_an_input_matches_its_formula_and_stays_in_range(name):
     replay = Replay(item.probe, item.registers)
     for _ in range(40):
         state = random_state(rng) | {"time_ms": 5000}
-        machine = replay.enter(state)
-        for logged, mock in zip(state["subflows"], machine.subflows, strict=True):
-            logged |= {"USER7": rng.choice((12, 1500, 100_000)), "USER6": 5000 - int(2 ** rng.uniform(0, 12))}
-            mock["USER7"], mock["USER6"] = logged["USER7"], logged["USER6"]
-        [printed] = machine.run().prints
+        for logged in state["subflows"]:
+            logged |= {"pace_us": rng.choice((12, 1500, 100_000)), "progress_ms": 5000 - int(2 ** rng.uniform(0, 12))}
+        [printed] = replay.enter(state).run().prints
         value = item.expression.value(scope_of(state, state["subflows"][0]))
         assert int(printed) == pytest.approx(value, abs=2e-3 * item.scale)
-        machine = replay.enter(extreme_state(rng))
-        for mock in machine.subflows:
-            mock["USER7"], mock["USER6"] = rng.choice((0, 100_000, WORD)), rng.choice((0, 999_999, WORD))
-        run = machine.run()
+        state = extreme_state(rng)
+        for logged in state["subflows"]:
+            logged |= {"pace_us": rng.choice((0, 100_000)), "progress_ms": rng.choice((0, 999_999))}
+        run = replay.enter(state).run()
         assert run.wrapped_line is None
         assert 0 <= int(run.prints[0]) <= item.expression.high
 

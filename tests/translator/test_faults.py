@@ -38,7 +38,7 @@ def test_the_thesis_example(listing):
     assert [next(lossy)[0] for _ in range(3)] == pytest.approx([2.85, 6.02, 9.54], abs=0.02)
     exact = translate(listing, original_model("double", extended=True))
     subflows = subflow(1, RTT_MDEV=16_000), subflow(2, RTT_MDEV=16_000)
-    assert next(node_values(exact, ["n10"], *subflows)) == pytest.approx([5.26], abs=0.1)
+    assert next(node_values(exact, ["slot2_score"], *subflows)) == pytest.approx([5.26], abs=0.1)
 
 
 def test_1_a_layer_gains_nothing():

@@ -16,7 +16,7 @@ from neatmp.translator.words import scope_of
 MS = 8000
 SLOW = {"ID": 2, "RTT": 100 * MS, "RTT_MIN": 40 * MS, "RTT_MDEV": 25 * MS, "RTT_VAR": 400_000, "IS_BACKUP": 1}
 SLOW |= {"CWND": 48, "SKBS_IN_FLIGHT": 32, "PACKETS_IN_FLIGHT": 44, "QUEUED": 4, "LOST_SKBS": 3}
-SLOW |= {"USER7": 2000, "USER6": 825}  # 2 ms for a packet, and 175 ms without progress
+SLOW |= {"pace_us": 2000, "progress_ms": 825}  # 175 ms without progress
 FAST = {"ID": 1, "RTT": 25 * MS, "RTT_MIN": 20 * MS, "RTT_MDEV": 5 * MS, "RTT_VAR": 200_000, "CWND": 24}
 STATE = {
     "time_ms": 1000,
@@ -62,6 +62,8 @@ OWN = {
     "!(1 / R3 > 0)": 0,
     "SUBFLOWS.GET(5) == NULL": 1,
     "Q.TOP.USER + R7 + SEND_WINDOW / 1400": 102,
+    "MIN(s.CWND, 50, Q.COUNT) + MAX(s.QUEUED -| 9, 2)": 14,
+    "MAX(s.CWND, 1 / R3)": 0,
     "CURRENT_TIME_MS; half=3000": 1 / 4,
 }
 
@@ -69,8 +71,6 @@ OWN = {
 def both_values(sensor, state):
     """In the virtual machine and in floating point, and whether a sum wrapped."""
     machine = Replay(sensor.probe, [f"R{number}" for number in range(1, 7)]).enter(state)
-    for mock, logged in zip(machine.subflows, state["subflows"], strict=True):
-        mock["USER6"], mock["USER7"] = logged.get("USER6", 0), logged.get("USER7", 0)
     run = machine.run()
     exact = sensor.expression.value(scope_of(state, state["subflows"][0]))
     return [int(run.prints[0]) / sensor.scale, exact / sensor.scale], run.wrapped_line is not None
@@ -79,6 +79,25 @@ def both_values(sensor, state):
 @pytest.mark.parametrize("name", dict.fromkeys([*(sensor.name for sensor in BASIC), *WORKED]))
 def test_a_built_in_input_has_its_worked_value(name):
     assert both_values(INPUTS[name], STATE) == (pytest.approx([WORKED[name]] * 2, abs=1.1e-3), False)
+
+
+def test_an_own_input_may_read_ages():
+    [sensor] = find_sensors(["late=Q.TOP.AGE_MS + s.OLDEST_MS + s.PACE_US / 1000"])
+    state = STATE | {"age_ms": 30, "subflows": [SLOW | {"OLDEST_MS": 8, "PACE_US": 2000}]}
+    assert both_values(sensor, state) == ([40, 40], False)
+
+
+@pytest.mark.parametrize("spec", [*(sensor.name for sensor in BASIC), *(f"mine={recipe}" for recipe in OWN)])
+def test_an_input_is_the_same_integer_in_both_dialects(spec):
+    [sensor], rng = find_sensors([spec]), random.Random(2)
+    plain = sensor.probe
+    for expression in [sensor.expression, *(each.definition for each in sensor.shared)]:
+        plain = plain.replace(expression.text, expression.written({}, extended=True))
+    assert "% 1000000000" not in plain
+    replays = [Replay(source, sensor.registers - {"R7"}) for source in (sensor.probe, plain)]
+    for state in [STATE, *(make_state(rng) for make_state in [random_state, extreme_state] * 10)]:
+        first, second = (replay.enter(state).run().prints for replay in replays)
+        assert first == second
 
 
 def test_an_inputs_needs_follow_from_its_expression():

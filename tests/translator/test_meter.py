@@ -1,13 +1,14 @@
 """The meter, and the delay inputs that read it."""
 
 import random
+import re
 from collections import Counter
 
 import pytest
 from support.physics import MSS, SUBFLOW_PAYLOAD_SHARE, path
 from support.runs import logged
 from support.translator import (
-    WORD,
+    METER_SLOTS,
     Replay,
     agreement,
     announcer,
@@ -23,16 +24,17 @@ from support.translator import (
 from neatmp._errors import InputError
 from neatmp._program import Program
 from neatmp.translator import DoesNotFit, make_model, translate
-from neatmp.translator.meter import CLOCK_MS, SLOTS, SLOWEST_US, Meter
+from neatmp.translator.meter import CLOCK_MS, Meter
 from neatmp.translator.pool import USER_SLOTS
 from neatmp.translator.reference import Evaluator
 
+SLOTS = METER_SLOTS.values()
 METERED = {name: model for name, model in models().items() if model.resources.is_metered}
 MODEL = make_model("static", ["queue_delay", "silence"])
 GENOME = wire(MODEL, ("bias", 0, 9), ("queue_delay", 0, -1), ("silence", 0, -1))
 SOURCE = translate(GENOME, MODEL)
 # The same, but it prints each subflow's pace after the meter's work.
-TELLING = SOURCE.replace("\nIF (Q.EMPTY", 'FOREACH (VAR t IN SUBFLOWS) { PRINT("%u", t.USER7); } IF (Q.EMPTY', 1)
+TELLING = SOURCE.replace("\nIF (Q.EMPTY", 'FOREACH (VAR t IN SUBFLOWS) { PRINT("%u", t.pace_us); } IF (Q.EMPTY', 1)
 STATEMENTS = TELLING.partition("SCHEDULER learned;")[2]
 
 OUTAGE = f"""duration = "2s"
@@ -73,7 +75,7 @@ def test_the_reference_has_the_programs_pace_in_every_simulated_run(recording):
     meter, paces = Meter(), set()
     for state in recording:
         for reading, printed in zip(meter.observe(state)["subflows"], map(int, state["prints"]), strict=True):
-            assert printed in (0, reading["USER7"])  # 0 until the subflow has held a packet
+            assert printed in (0, reading["pace_us"])  # 0 until the subflow has held a packet
             paces.add(printed)
     assert len(paces) > 20
 
@@ -87,7 +89,7 @@ def test_the_reference_has_the_programs_readings_as_the_clock_turns_over():
         machine.run()
         for reading, mock in zip(meter.observe(state)["subflows"], machine.subflows, strict=True):
             if mock["USER8"]:
-                assert (mock["USER7"], mock["USER6"]) == (reading["USER7"], reading["USER6"])
+                assert (mock["USER7"], mock["USER6"]) == (reading["pace_us"], reading["progress_ms"])
 
 
 @pytest.mark.parametrize("name", METERED)
@@ -110,17 +112,11 @@ def test_silence_is_the_time_past_the_rtt_in_units_of_the_longest_path():
 
 
 @pytest.mark.parametrize("name", METERED)
-def test_no_junk_in_the_slots_and_no_time_makes_it_wrap(name):
+def test_no_count_and_no_time_makes_it_wrap(name):
     model, rng = METERED[name], random.Random(3)
-    junk = (0, 1, 2, 3, 65_535, 65_536, SLOWEST_US, SLOWEST_US + 1, CLOCK_MS - 1, CLOCK_MS, 2**31, WORD)
     for number in range(3):
         replay = Replay(translate(random_genome(model, rng, hidden=number, recurrent=1), model))
-        for _ in range(200):
-            machine = replay.enter(extreme_state(rng))
-            for mock in machine.subflows:
-                for slot in rng.sample(USER_SLOTS, rng.choice((0, 2, 9))):
-                    mock[slot] = rng.choice(junk)
-            assert machine.run().wrapped_line is None
+        assert not any(replay.enter(extreme_state(rng)).run().wrapped_line for _ in range(200))
 
 
 def hoarder(count):
@@ -148,14 +144,13 @@ def test_a_pool_and_the_meter_keep_to_their_own_slots():
     assert runs > 100
 
 
-def test_a_networks_memory_keeps_out_of_the_meters_slots():
+def test_a_networks_memory_has_the_slots_that_the_meter_leaves():
     def remembering(count):
         nodes = [f"h{number}" for number in range(count)]
         return wire(MODEL, *(link for h in nodes for link in (("silence", h, 1), (h, h, 0.5, True), (h, 0, 1))))
 
     count = len(USER_SLOTS) - len(SLOTS)
-    after_meter = translate(remembering(count), MODEL).partition("\nIF (Q.EMPTY")[2]
-    assert {slot for slot in USER_SLOTS if f"SET_{slot}(" in after_meter} == set(USER_SLOTS) - set(SLOTS)
+    assert len(set(re.findall(r"SET\(s.previous_\w+", translate(remembering(count), MODEL)))) == count
     with pytest.raises(DoesNotFit, match=f"room for {count}"):
         translate(remembering(count + 1), MODEL)
 

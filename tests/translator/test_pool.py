@@ -78,6 +78,12 @@ def test_a_shipped_scheduler_is_the_same_in_a_pool_and_without_its_variables(nam
         "SUBFLOWS.GET(0).PUSH(Q.GET(RANDOM % 3));",
         "SUBFLOWS.GET(0).PUSH(Q.FILTER(p => RANDOM % 1 == 0).POP());",
         "",
+        'STATE tag, n5; SET(tag, tag + 1); VAR old = tag; SET(tag, tag * 2 % 99); PRINT("%u", old + n5);',
+        f'SUBFLOW_STATE n; VAR s = SUBFLOWS.GET(0); VAR old = s.n; SET(s.n, s.n + 2); {SEND} PRINT("%u", old);',
+        'VAR s = SUBFLOWS.GET(0); SET(s.USER3, s.USER3 + 1); PRINT("%u", s.USER3);',
+        f'VAR one = R1; DEF tag(s) = s.ID + R1 + one; SET(R1, R1 + 1); {SEND} PRINT("%u", tag(SUBFLOWS.GET(0)));',
+        "DEF coin(s) = RANDOM % 2 == 0; SUBFLOWS.FILTER(s => coin(s)).GET(0).PUSH(Q.POP());",
+        f'STATE previous_n1000; SET(previous_n1000, previous_n1000 + 1); {SEND} PRINT("%u", previous_n1000);',
     ],
 )
 def test_rewriting_keeps_the_meaning(body):
@@ -101,6 +107,19 @@ def test_only_the_chosen_member_runs_and_each_keeps_its_own_state():
     meta = switch(counter("a"), counter("b"))
     assert '@dialect "extended"' in meta.header
     assert run_tagged(connect(meta.source, subflow(1)), [0, 0, 1, 0, 1]) == ["a 11", "a 22", "b 11", "a 33", "b 22"]
+
+
+def test_members_keep_named_state_of_the_same_name_apart():
+    named = program(
+        """STATE runs; SUBFLOW_STATE tens; DEF sum(s) = runs + s.tens; VAR s = SUBFLOWS.GET(0);
+        SET(runs, runs + 1); SET(s.tens, s.tens + 10); PRINT("%u", sum(s));"""
+    )
+    machine = connect(switch(named, counter("a"), named, memory=True).source, subflow(1))
+    assert run_tagged(machine, [0, 0, 2, 1, 0, 2]) == ["11", "22", "11", "a 11", "33", "22"]
+    with pytest.raises(InputError, match="run out of USER slots"):
+        make_model(pool=[named] * 9 + [counter("a")])
+    with pytest.raises(InputError, match="run out of registers"):
+        make_model(pool=[program("STATE a, b, c;")] * 9)
 
 
 def test_meta_in_meta():
@@ -173,7 +192,7 @@ def test_too_much_memory_does_not_fit_the_portable_dialect():
     links = [link for n in range(6) for link in (("bias", f"h{n}", 1), (f"h{n}", f"h{n}", 0.5), (f"h{n}", 1, 1))]
     with pytest.raises(DoesNotFit, match="remember 6 values"):
         translate(wire(model, *links), model)
-    assert "R7" in translate(wire(model, *links), replace(model, extended=True))
+    assert "STATE previous_n1000, " in translate(wire(model, *links), replace(model, extended=True))
 
 
 @pytest.mark.parametrize(("mode", "slots"), [("meta", 0), ("static", 0), ("static", 2)])

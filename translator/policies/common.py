@@ -42,5 +42,9 @@ def beats(output: Expression, earlier: Sequence[Expression | None]) -> list[Expr
     return [binary(output, ">", rival) for rival in [each for each in earlier if each] or [literal(0)]]
 
 
-def register_stores(circuit: Circuit, registers: Sequence[str]) -> list[str]:
-    return [f"SET({name}, {value.text});" for name, value in zip(registers, circuit.stores, strict=False)]
+def register_stores(circuit: Circuit) -> list[str]:
+    names = circuit.state or [home.text for home in circuit.homes]
+    return [
+        f"SET({name}, {value.written({}, bool(circuit.state))});"
+        for name, value in zip(names, circuit.stores, strict=True)
+    ]

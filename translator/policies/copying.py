@@ -13,7 +13,7 @@ from neatmp.translator.words import SUBFLOW, LogLine, attribute
 
 MOST_SEARCHED = 4096  # no copies while more packets are unacknowledged, which bounds the time for a run
 
-_HAS_ROOM = at_most(excess(attribute(SUBFLOW, "CWND"), meter.HELD), 1).enclosed()
+_HAS_ROOM = at_most(excess(attribute(SUBFLOW, "CWND"), meter.HELD), 1)
 
 
 @dataclass(frozen=True)
@@ -46,8 +46,7 @@ class CopyingPolicy(ScoringPolicy):
         return super().header_fields() | {"copies": True}
 
     def parts(self, wiring: Wiring) -> dict[str, object]:
-        own = {"resends": wiring.live_outputs[-1], "has_room": _HAS_ROOM.text, "most_searched": MOST_SEARCHED}
-        return super().parts(wiring) | own
+        return super().parts(wiring) | {"has_room": _HAS_ROOM.written({}, True), "most_searched": MOST_SEARCHED}
 
     def rows(self, line: LogLine) -> Rows:
         has_room = self.with_room(line)

@@ -1,5 +1,6 @@
 """The network chooses which of a pool's schedulers runs."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -7,14 +8,19 @@ from typing import ClassVar
 
 from neatmp._errors import InputError
 from neatmp._program import Program, split_constants
-from neatmp.translator.circuit import Circuit, Wiring
+from neatmp.translator.circuit import MEMORY_PREFIX, Circuit, Wiring
 from neatmp.translator.definitions import Definitions
+from neatmp.translator.inputs import INPUTS
+from neatmp.translator.meter import NOW_MS
 from neatmp.translator.model import Model, Rows
 from neatmp.translator.policies.common import beats, register_stores
 from neatmp.translator.sensor import Sensor
 from neatmp.translator.words import LogLine, all_of, register
 
 MAX_POOL = 16
+
+_TAKEN = {*INPUTS, *(each.name for sensor in INPUTS.values() for each in sensor.shared), NOW_MS.text}
+_PLAIN = re.compile(rf"(?!(n|target_|source_)\d+$|member\d+_|own_|{MEMORY_PREFIX})[a-z]\w*")
 
 
 @dataclass(frozen=True)
@@ -52,23 +58,34 @@ class MetaPolicy(Model):
     def output_names(self) -> list[str]:
         return [_member_name(member) for member in self.pool]
 
+    @property
+    def output_variables(self) -> list[str]:
+        """Each member's name, with its place in the pool where that could be mistaken for something else."""
+        names = [member.name[:40] for member in self.pool]
+        return [
+            f"member{place}_{name}" if names.count(name) > 1 or name in _TAKEN or not _PLAIN.fullmatch(name) else name
+            for place, name in enumerate(names, 1)
+        ]
+
     def header_fields(self) -> dict[str, object]:
         return {"pool": [member.label for member in self.pool]}
 
     def parts(self, wiring: Wiring) -> dict[str, object]:
         resources, names = self.resources, self.output_names
         pool, homes = resources.pool, [register(name) for name in resources.registers]
-        circuit = wiring.circuit(homes) if any(wiring.live_outputs[1:]) else Circuit([], {}, [], 1, [])
-        outputs, variables = circuit.outputs, Definitions(circuit.variables)
+        circuit = wiring.circuit(homes) if any(wiring.live_outputs[1:]) else None
+        if not circuit or not any(circuit.outputs[1:]):
+            circuit = Circuit([], {}, [], 1, [])
+        outputs, variables = circuit.outputs, Definitions(circuit.variables, self.is_extended)
         tests = {index: all_of(beats(each, outputs[:index])) for index, each in enumerate(outputs) if each and index}
         chosen = [*reversed(tests), 0]
-        members, on_push = [pool.members[index] for index in chosen], register_stores(circuit, resources.registers)
+        members, on_push = [pool.members[index] for index in chosen], register_stores(circuit)
         given_up = variables.fit(resources.variables, list(tests.values()), circuit.stores, members, bool(on_push))
         texts = variables.replacements()
         branches = [
             {
                 "name": names[index],
-                "test": tests[index].written(texts) if index else "",
+                "test": tests[index].written(texts, self.is_extended) if index else "",
                 "text": member.text(pool.moved[index], count, on_push),
             }
             for index, member, count in zip(chosen, members, given_up, strict=True)

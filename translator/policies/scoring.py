@@ -38,21 +38,25 @@ class ScoringPolicy(StaticPolicy):
         return ["score"] + ["wait"] * self.wait
 
     def parts(self, wiring: Wiring) -> dict[str, object]:
-        """A lambda cannot declare variables, so all that depends on the subflow is written out inside it."""
-        homes = self.resources.user_slots
-        circuit = wiring.circuit([attribute(SUBFLOW, name) for name in homes])
-        variables = Definitions(circuit.variables)
-        variables.inlined = {*(sensor.variable for sensor in circuit.sensors if sensor.per_subflow), *circuit.formulas}
+        """In the portable dialect, which has no DEF, all that depends on the subflow is written out in the lambda."""
+        circuit = wiring.circuit([attribute(SUBFLOW, name) for name in self.resources.user_slots])
+        variables = Definitions(circuit.variables, self.is_extended)
+        if not self.is_extended:
+            variables.inlined = {*variables.of_subflow, *circuit.formulas}
         texts, score, waits = variables.replacements(), circuit.outputs[0] or literal(0), ""
         if self.wait and (urge := circuit.outputs[-1]):
             waits = binary(urge, ">", score).written(variables.replacements({SUBFLOW: "best"}))
+        slots = circuit.state or [home.text.removeprefix("s.") for home in circuit.homes]
         return {
             "circuit": circuit,
             "variables": variables.declarations(texts),
             "names": [each.name if each else "0" for each in circuit.outputs],
-            "outputs": [texts[each] if each else "" for each in circuit.outputs],
+            "outputs": [each.written(texts) if each else "" for each in circuit.outputs],
             "waits": waits,
-            "stores": {home: value.written(texts) for home, value in zip(homes, circuit.stores, strict=False)},
+            "stores": {
+                slot: value.written(texts, self.is_extended) for slot, value in zip(slots, circuit.stores, strict=True)
+            },
+            "resends": self.copies and bool(circuit.outputs[-1]),
         }
 
     def rows(self, line: LogLine) -> Rows:

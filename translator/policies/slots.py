@@ -51,10 +51,14 @@ class SlotsPolicy(StaticPolicy):
     def output_names(self) -> list[str]:
         return [group.name for group in self._groups] + ["wait"] * self.wait
 
+    @property
+    def output_variables(self) -> list[str]:
+        return [f"{group.name}_score" for group in self._groups] + ["wait"] * self.wait
+
     def parts(self, wiring: Wiring) -> dict[str, object]:
         resources, groups = self.resources, self._groups
         circuit = wiring.circuit([register(name) for name in resources.registers])
-        outputs, variables = circuit.outputs, Definitions([*groups, *circuit.variables])
+        outputs, variables = circuit.outputs, Definitions([*groups, *circuit.variables], self.is_extended)
         rivals = [(index, groups[index], each) for index, each in enumerate(outputs[: self.slots]) if each and index]
         tests = {
             group.name: all_of([negated(is_empty(group)), *beats(each, outputs[:index])])
@@ -65,13 +69,13 @@ class SlotsPolicy(StaticPolicy):
             tests["wait"] = all_of([*beats(urge, outputs[:1]), *others])
         variables.fit(resources.variables - 1, list(tests.values()), [*circuit.stores, *groups])  # one is for RQ
         texts = variables.replacements()
-        written = {name: test.written(texts) for name, test in tests.items()} | {"slot1": ""}
+        written = {name: test.written(texts, self.is_extended) for name, test in tests.items()} | {"slot1": ""}
         return {
             "circuit": circuit,
             "variables": variables.declarations(texts),
             "waits": written.pop("wait", ""),
             "branches": [{"slot": name, "test": test} for name, test in written.items()],
-            "on_push": register_stores(circuit, resources.registers),
+            "on_push": register_stores(circuit),
         }
 
     def options(self, line: LogLine, rows: Rows) -> list[int]:

@@ -1,7 +1,8 @@
 file(GLOB PROGMP_SOURCES CONFIGURE_DEPENDS *.c)
 add_library(progmp STATIC ${PROGMP_SOURCES})
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64" AND CMAKE_SIZEOF_VOID_P EQUAL 8)
-  target_sources(progmp PRIVATE native/control.c native/native.c native/values.c)
+  file(GLOB NATIVE_SOURCES CONFIGURE_DEPENDS native/*.c)
+  target_sources(progmp PRIVATE ${NATIVE_SOURCES})
   target_compile_definitions(progmp PRIVATE PROGMP_HAS_NATIVE_CODE)
 endif()
 

@@ -117,6 +117,8 @@ struct progmp_program {
   size_t native_bytes;
 };
 
+/* The letters of PROGMP_OPERATIONS. */
+const char* progmp_operands(enum progmp_operation operation);
 bool progmp_jumps(enum progmp_operation operation);
 
 /* Carries out a PRINT instruction. */

@@ -8,6 +8,8 @@ static const struct {
   const char* operands;
 } operations[] = {PROGMP_OPERATIONS(OPERATION_ROW)};
 
+const char* progmp_operands(enum progmp_operation operation) { return operations[operation].operands; }
+
 bool progmp_jumps(enum progmp_operation operation) {
   for (const char* operand = operations[operation].operands; *operand; operand++) {
     if (*operand == 'j') return true;

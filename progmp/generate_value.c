@@ -72,7 +72,9 @@ static void generate_property(struct progmp_generator* generator, struct progmp_
   } else {
     progmp_emit(builder, DO_PROPERTY, result, task->held, 0)->d = progmp_offset_of(node);
     if (progmp_means(node, WORD_PROPERTY_MS)) {
-      progmp_emit(builder, DO_DIVIDE, result, result, progmp_constant(builder, RTT_UNITS_PER_MS));
+      progmp_slot raw = result;
+      result = progmp_new_slot(builder);
+      progmp_emit(builder, DO_DIVIDE, result, raw, progmp_constant(builder, RTT_UNITS_PER_MS));
     }
   }
   progmp_finish(generator, result);

@@ -6,14 +6,15 @@
 
 #include "progmp/native/emitter.h"
 
-/* Upper bounds. The longest template, with its two wrap handlers, takes under 90 bytes. */
+/* Upper bounds. The longest template, with its two wrap handlers, takes under 100 bytes. */
 enum { SHARED_BYTES = 256, BYTES_PER_INSTRUCTION = 128 };
 
-/* An odd number of them leaves the stack aligned for calls. */
-static const uint8_t preserved[] = {SLOTS, ENV, HOST, STEPS_LEFT, OUTCOME};
+/* With the three locals they are an odd number, which leaves the stack aligned for calls. */
+static const uint8_t preserved[] = {SLOTS, ENV, R12, R13, R14, R15};
 
 void progmp_native_leave(struct x86* out) {
-  x86_registers(out, X86_LOAD, RAX, OUTCOME);
+  x86_pop(out, RAX); /* OUTCOME */
+  x86_immediate(out, X86_WIDE | X86_ADD, x86_in(RSP), ZERO);
   for (size_t i = PROGMP_COUNT_OF(preserved); i-- > 0;) x86_pop(out, preserved[i]);
   x86_return(out);
 }
@@ -21,20 +22,20 @@ void progmp_native_leave(struct x86* out) {
 static void emit_entry(struct x86* out) {
   x86_branch_target(out);
   for (size_t i = 0; i < PROGMP_COUNT_OF(preserved); i++) x86_push(out, preserved[i]);
+  x86_push_constant(out, 0);                /* ZERO */
+  x86_push_constant(out, PROGMP_MAX_STEPS); /* STEPS_LEFT */
+  x86_push_constant(out, 0);                /* OUTCOME */
   x86_registers(out, X86_WIDE | X86_LOAD, ENV, RDI);
   x86_registers(out, X86_WIDE | X86_LOAD, SLOTS, RSI);
-  x86_memory(out, X86_WIDE | X86_LOAD, HOST, ENV, offsetof(struct progmp_env, host));
-  x86_constant(out, STEPS_LEFT, PROGMP_MAX_STEPS);
-  x86_registers(out, X86_XOR, OUTCOME, OUTCOME);
 }
 
-/* A subroutine that records the line in ESI if this is the run's first wrap. It changes only EDI. */
+/* A subroutine that records the line in EDX if this is the run's first wrap. It changes no register. */
 static void emit_note_wrap(struct x86* out) {
-  x86_registers(out, X86_LOAD, RDI, OUTCOME);
-  x86_immediate(out, X86_AND, RDI, PROGMP_WRAPPED);
-  uint32_t noted = x86_jump(out, X86_NOT_ZERO, 0);
-  x86_memory(out, X86_STORE, RSI, ENV, offsetof(struct progmp_env, wrapped_line));
-  x86_immediate(out, X86_OR, OUTCOME, PROGMP_WRAPPED);
+  struct x86_place outcome = local(OUTCOME + sizeof(void*));
+  x86_immediate(out, X86_CMP, outcome, PROGMP_WRAPPED);
+  uint32_t noted = x86_jump(out, X86_NOT_BELOW, 0);
+  x86_memory(out, X86_STORE, RDX, ENV, IN_ENV(wrapped_line));
+  x86_immediate(out, X86_OR, outcome, PROGMP_WRAPPED);
   x86_land(out, noted);
   x86_return(out);
 }
@@ -48,7 +49,7 @@ static void emit_tail(struct native_emitter* emitter, uint32_t note_wrap) {
     if (site->forward_jump) x86_aim(out, site->forward_jump, emitter->sites[instruction->d].start);
     for (size_t i = 0; i < PROGMP_COUNT_OF(site->wrap_jumps) && site->wrap_jumps[i]; i++) {
       x86_land(out, site->wrap_jumps[i]);
-      x86_constant(out, RSI, instruction->line);
+      x86_constant(out, RDX, instruction->line);
       x86_jump(out, X86_AS_CALL, note_wrap);
       x86_jump(out, X86_ALWAYS, site->wrap_jumps[i]);
     }
@@ -68,7 +69,6 @@ static void emit_instructions(struct native_emitter* emitter, bool cold) {
     if (is_cold(emitter->program, position) != cold) continue;
     emitter->position = position;
     site->start = emitter->out.size;
-    if (site->is_target) emitter->in_rax = NO_SLOT;
     if (!is_cold(emitter->program, position + 1)) progmp_native_translate(emitter);
     if (cold) x86_jump(&emitter->out, X86_ALWAYS, site[1].start);
   }
@@ -76,15 +76,11 @@ static void emit_instructions(struct native_emitter* emitter, bool cold) {
 
 /* Returns the entry's position. */
 static uint32_t emit_program(struct native_emitter* emitter) {
-  const struct progmp_program* program = emitter->program;
   struct x86* out = &emitter->out;
-  for (uint32_t position = 0; position < program->length; position++) {
-    if (progmp_jumps(program->code[position].operation)) emitter->sites[program->code[position].d].is_target = true;
-  }
   uint32_t note_wrap = out->size;
   emit_note_wrap(out);
   emitter->out_of_steps = out->size;
-  x86_immediate(out, X86_OR, OUTCOME, PROGMP_STEP_LIMIT);
+  x86_immediate(out, X86_OR, local(OUTCOME), PROGMP_STEP_LIMIT);
   progmp_native_leave(out);
 
   uint32_t entry = out->size = (out->size + 63) & ~63U;
@@ -101,11 +97,14 @@ void progmp_native_compile(struct progmp_program* program) {
   if (memory == MAP_FAILED) return;
   program->native_memory = memory;
   program->native_bytes = bytes;
-  struct native_emitter emitter = {.out = {memory, 0}, .program = program, .in_rax = NO_SLOT};
-  emitter.sites = program->allocator.allocate(program->length * sizeof(struct native_site));
-  if (!emitter.sites) return;
+  struct native_emitter emitter = {.out = {memory, 0}, .program = program};
+  emitter.slots = program->allocator.allocate(program->slot_count * sizeof(struct native_slot) +
+                                              program->length * sizeof(struct native_site));
+  if (!emitter.slots) return;
+  emitter.sites = (struct native_site*)(emitter.slots + program->slot_count);
+  progmp_native_survey(emitter.slots, program);
   uint32_t entry = emit_program(&emitter);
-  program->allocator.release(emitter.sites);
+  program->allocator.release(emitter.slots);
   if (mprotect(memory, bytes, PROT_READ | PROT_EXEC) == 0) {
     program->native = (uint32_t (*)(struct progmp_env*, uint64_t*))(emitter.out.code + entry);
   }

@@ -3,10 +3,11 @@
 #ifndef PROGMP_NATIVE_X86_H
 #define PROGMP_NATIVE_X86_H
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
-enum x86_register { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R12 = 12, R13, R14 };
+enum x86_register { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R8, R9, R10, R11, R12, R13, R14, R15 };
 
 enum x86_condition {
   X86_OVERFLOW,
@@ -16,6 +17,7 @@ enum x86_condition {
   X86_ZERO,
   X86_NOT_ZERO,
   X86_NOT_ABOVE,
+  X86_ABOVE,
   X86_LESS = 12,
   X86_NOT_GREATER = 14,
   X86_GREATER,
@@ -31,6 +33,7 @@ enum {
   X86_SUB = 0x2B,
   X86_XOR = 0x33,
   X86_CMP = 0x3B,
+  X86_IMUL_BY = 0x69, /* four bytes follow: the register becomes the other operand times them */
   X86_TEST = 0x85,
   X86_STORE = 0x89,
   X86_LOAD = 0x8B,
@@ -87,11 +90,38 @@ static inline void x86_indexed(struct x86* out, uint32_t opcode, uint32_t reg, u
   x86_bytes(out, (uint64_t)offset, 4);
 }
 
+/* A register, or the memory at an offset from it. */
+struct x86_place {
+  uint8_t reg;
+  bool in_memory;
+  int32_t offset;
+};
+
+static inline struct x86_place x86_in(uint32_t reg) { return (struct x86_place){(uint8_t)reg, false, 0}; }
+
+static inline struct x86_place x86_at(uint32_t base, int64_t offset) {
+  return (struct x86_place){(uint8_t)base, true, (int32_t)offset};
+}
+
+static inline void x86_operate(struct x86* out, uint32_t opcode, uint32_t reg, struct x86_place other) {
+  if (other.in_memory) {
+    x86_memory(out, opcode, reg, other.reg, other.offset);
+  } else {
+    x86_registers(out, opcode, reg, other.reg);
+  }
+}
+
 /* ADD, OR, AND, SUB or CMP with a constant. */
-static inline void x86_immediate(struct x86* out, uint32_t opcode, uint32_t reg, int32_t value) {
+static inline void x86_immediate(struct x86* out, uint32_t opcode, struct x86_place place, int32_t value) {
   int short_value = value == (int8_t)value;
-  x86_registers(out, (opcode & X86_WIDE) | (short_value ? X86_IMMEDIATE_BYTE : X86_IMMEDIATE), (opcode >> 3) & 7, reg);
+  x86_operate(out, (opcode & X86_WIDE) | (short_value ? X86_IMMEDIATE_BYTE : X86_IMMEDIATE), (opcode >> 3) & 7, place);
   x86_bytes(out, (uint32_t)value, short_value ? 1 : 4);
+}
+
+static inline void x86_multiply_by(struct x86* out, uint32_t width, uint32_t reg, struct x86_place place,
+                                   uint32_t factor) {
+  x86_operate(out, width | X86_IMUL_BY, reg, place);
+  x86_bytes(out, factor, 4);
 }
 
 /* Leaves the flags alone. */
@@ -100,12 +130,15 @@ static inline void x86_constant(struct x86* out, uint32_t reg, uint64_t value) {
   x86_bytes(out, value, value >> 32 ? 8 : 4);
 }
 
-static inline void x86_shift_right(struct x86* out, uint32_t reg, uint8_t bits) {
-  x86_registers(out, X86_SHIFT, X86_SHR_FIELD, reg);
+static inline void x86_shift_right(struct x86* out, uint32_t width, uint32_t reg, uint32_t bits) {
+  x86_registers(out, width | X86_SHIFT, X86_SHR_FIELD, reg);
   x86_bytes(out, bits, 1);
 }
 
 static inline void x86_push(struct x86* out, uint32_t reg) { x86_opcode(out, 0x50 + (reg & 7), 0, reg); }
+static inline void x86_push_constant(struct x86* out, uint32_t value) {
+  x86_bytes(out, 0x68 | (uint64_t)value << 8, 5);
+}
 static inline void x86_pop(struct x86* out, uint32_t reg) { x86_opcode(out, 0x58 + (reg & 7), 0, reg); }
 static inline void x86_return(struct x86* out) { x86_bytes(out, 0xC3, 1); }
 static inline void x86_branch_target(struct x86* out) { x86_bytes(out, 0xFA1E0FF3, 4); /* ENDBR64 */ }

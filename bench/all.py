@@ -2,6 +2,7 @@
 
 import argparse
 
+import copies
 import evolution
 import overhead
 import parallel
@@ -23,6 +24,7 @@ def scaling(_: argparse.Namespace) -> Figures:
 
 MEASUREMENTS = {
     "engines": engines,
+    "copies": lambda _: copies.cost(),
     "cost": lambda _: evolution.generation_cost(),
     "rank": lambda _: evolution.rank_correlation(),
     "overhead": lambda _: overhead.shares(),

@@ -7,12 +7,17 @@ digest. It is the library's file with the portable count of a window's room, unl
 import os
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from neatmp._files import PACKAGE, shipped
+from neatmp._files import PACKAGE, read_text, shipped
+
+if TYPE_CHECKING:
+    from neatmp._program import Program
 
 VERSION = 2  # in version 1, a plain name meant the earlier form
 
 _NEVER_PORTABLE = ("ecf", "blest", "sos")
+_LIMIT_LIFTED = ("redundant_if_q_empty",)  # schedulers/v1/ has the text with the limit
 _SINCE_VERSION_2 = ("sttf", "linux_model", "sos_approximate", "boost")
 
 
@@ -37,6 +42,13 @@ def library_files() -> dict[str, Path]:
 def earlier_text(text: str) -> str:
     counted = text.replace("PACKETS_IN_FLIGHT", "SKBS_IN_FLIGHT")
     return counted.replace("@respects_cwnd SKBS_IN_FLIGHT", "@respects_cwnd")
+
+
+def lasting_text(program: "Program") -> str:
+    """The text whose digest a checkpoint holds. A library scheduler that has only lost a limit keeps its digest."""
+    if program.label in _LIMIT_LIFTED and program.path == library_files()[program.label]:
+        return read_text(library_files()[earlier_names()[program.label]])
+    return program.source
 
 
 def as_in_version_1(spec: str, base: Path) -> str:

@@ -15,7 +15,7 @@ from neatmp._evolution.folder import POPULATION, RunFolder
 from neatmp._evolution.plan import Plan
 from neatmp._evolution.settings import Choice, Settings
 from neatmp._genome import load_genomes
-from neatmp._library import as_in_version_1
+from neatmp._library import as_in_version_1, lasting_text
 from neatmp.translator import read_model
 
 MAX_NAMED = 5
@@ -29,7 +29,7 @@ def identity(plan: Plan, blueprint: Blueprint, copies: Copies) -> dict[str, Any]
         "fingerprint": _fingerprint(plan, blueprint),
         "contents": {f"the trace '{name}'": digest for each in scenarios for name, digest in each.trace_files.items()}
         | {f"the scenario '{each.name}'": each.digest for each in scenarios}
-        | {f"the scheduler '{each.label}'": _digest([each.source]) for each in plan.rivals},
+        | {f"the scheduler '{each.label}'": _digest([lasting_text(each)]) for each in plan.rivals},
         "copies": copies.settings,
     }
 
@@ -91,11 +91,11 @@ def _fingerprint(plan: Plan, blueprint: Blueprint) -> dict[str, Any]:
         "scenarios": _digest(case.scenario.digest for case in plan.goal.cases),
         "objective": _digest(dict.fromkeys(case.objective.digest for case in plan.goal.cases)),
         "mode": model.mode,
-        "pool": _digest(member.source for member in model.pool),
+        "pool": _digest(map(lasting_text, model.pool)),
         "inputs": list(model.inputs),
         "copies": model.copies or None,  # as in a checkpoint that lacks the key
         "require": sorted(map(str, plan.goal.requirements)),
-        "reference": _digest(program.source for program in plan.reference_candidates if config.reference),
+        "reference": _digest(lasting_text(program) for program in plan.reference_candidates if config.reference),
         "params": _digest([space.params.replace("pop_size", 2).to_text()]),
         "start": _digest(genome.with_comment("").to_text() for genome in space.genomes if config.start),
         "population": space.population,

@@ -24,7 +24,7 @@ class Progress {
   void on_state(Nanoseconds now, const SubflowState& state) {
     if (!std::exchange(joined_, true)) progmp_progress_join(&times_, now);
     if (held_.first() < state.segments_acked) {
-      progmp_progress_on_ack(&times_, &state, now, state.segments_acked - held_.first(), held_.front().pushed_ns,
+      progmp_progress_on_ack(&times_, &state, now, state.segments_acked - held_.first(),
                              held_[state.segments_acked - 1].pushed_ns);
     }
     for (; held_.first() < state.segments_acked; held_.pop()) {

@@ -19,6 +19,7 @@ enum {
   PROGMP_FIRST_PACE_NS = 1000000,
   PROGMP_SLOWEST_PACE_NS = 1000000000,
   PROGMP_PACE_SLACK_NS = 200000,
+  PROGMP_DELAYED_ACK_NS = 30000000,
   PROGMP_PACE_PACKETS = 32, /* a sample replaces the pace if it has this many packets, */
   PROGMP_PACE_MS = 64,      /* or comes this long after the last one */
 };
@@ -30,7 +31,8 @@ struct progmp_progress {
   uint32_t pace_ns;
   uint32_t last_rtt_ms;
   bool has_acked;
-  bool in_order; /* nothing was SACKed or lost when progmp_progress_note() last looked */
+  bool maybe_delayed; /* the last cumulative ACK */
+  bool in_order;      /* nothing was SACKed or lost when progmp_progress_note() last looked */
 };
 
 static inline uint64_t progmp_at_most(uint64_t value, uint64_t limit) { return value < limit ? value : limit; }
@@ -58,15 +60,20 @@ static inline void progmp_progress_sample(struct progmp_progress* progress, uint
 }
 
 /*
- * An ACK has cumulatively acknowledged one packet or more. If the oldest could have been answered by the previous such
- * ACK, it has queued behind that one's packets, and the gap between the two is the bottleneck's work.
+ * An ACK has cumulatively acknowledged one packet or more. If the newest could have been answered by the previous such
+ * ACK, they have all queued behind that one's packets, and the gap between the two is the bottleneck's work. A long gap
+ * before a single packet may be the receiver's ACK timer instead, so it takes two of those in a row.
  */
 static inline void progmp_progress_on_ack(struct progmp_progress* progress, const struct progmp_subflow* subflow,
-                                          uint64_t now_ns, uint32_t packets, uint64_t oldest_pushed_ns,
-                                          uint64_t newest_pushed_ns) {
+                                          uint64_t now_ns, uint32_t packets, uint64_t newest_pushed_ns) {
   const uint64_t least_rtt_ns = subflow->property[PROGMP_RTT_MIN] * 125ULL;
-  const bool queued = oldest_pushed_ns + least_rtt_ns <= progress->acked_ns + PROGMP_PACE_SLACK_NS;
-  if (progress->has_acked && progress->in_order && queued) progmp_progress_sample(progress, now_ns, packets);
+  const bool queued = newest_pushed_ns + least_rtt_ns <= progress->acked_ns + PROGMP_PACE_SLACK_NS;
+  const bool maybe_delayed = packets == 1 && now_ns - progress->acked_ns >= PROGMP_DELAYED_ACK_NS;
+
+  if (progress->has_acked && progress->in_order && queued && (!maybe_delayed || progress->maybe_delayed)) {
+    progmp_progress_sample(progress, now_ns, packets);
+  }
+  progress->maybe_delayed = queued && maybe_delayed;
   progress->last_rtt_ms = progmp_age_ms(newest_pushed_ns, now_ns);
   progress->acked_ns = progress->quiet_since_ns = now_ns;
   progress->has_acked = true;

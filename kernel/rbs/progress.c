@@ -29,7 +29,6 @@ void rbs_progress_update(struct rbs_subflow* subflow, struct rbs_queues* queues,
   const struct tcp_sock* tp = tcp_sk(subflow->ssk);
   const u32 snd_una = READ_ONCE(tp->snd_una);
   const u32 delivered = READ_ONCE(tp->delivered); /* counts SACKs too */
-  const struct held_segment* const first = oldest(subflow);
   const struct held_segment* last = NULL;
   u32 packets = 0;
 
@@ -42,7 +41,7 @@ void rbs_progress_update(struct rbs_subflow* subflow, struct rbs_queues* queues,
     }
   }
   if (!last) return;
-  progmp_progress_on_ack(&subflow->progress, &subflow->view, now_ns, packets, first->pushed_ns, last->pushed_ns);
+  progmp_progress_on_ack(&subflow->progress, &subflow->view, now_ns, packets, last->pushed_ns);
   rbs_ring_trim(&subflow->held);
 }
 

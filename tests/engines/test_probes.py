@@ -390,6 +390,18 @@ def test_the_pace_is_a_packets_time_on_the_link_and_the_log_names_state(engine, 
     assert 0 < last["age_ms"] <= last["time_ms"]
 
 
+def test_a_delayed_acknowledgement_is_not_taken_for_a_slow_pace(tmp_path):
+    """While the far path's data is missing, the near one's odd packets wait for the next burst or for the ACK timer."""
+    paths = path("near", "50Mbit", "5ms") + path("far", "50Mbit", "30ms")
+    setup = make_setup(f'duration = "3s"\nreceive_buffer = "128KiB"\n{paths}')
+    source = """SCHEDULER both; VAR open = SUBFLOWS.FILTER(s => s.CWND > s.PACKETS_IN_FLIGHT + s.QUEUED);
+    open.FILTER(s => s.HAS_WINDOW_FOR(Q.TOP)).MIN(s => s.RTT_MIN_MS + s.PACKETS_IN_FLIGHT * s.PACE_US / 100).PUSH(Q.POP());"""
+    simulate("fast", setup, source, tmp_path / "log")
+    lines = map(json.loads, (tmp_path / "log").read_text().splitlines())
+    paces_us = [each["PACE_US"] for line in lines if line["time_ms"] > 1000 for each in line["subflows"]]
+    assert max(paces_us) < 1.2 * 8 * MSS / SUBFLOW_PAYLOAD_SHARE / 50
+
+
 FAULTY = """SCHEDULER faulty;
 SET(R3, R3 + 1);
 IF (R3 == 100) { DROP(Q.POP()); }

@@ -25,7 +25,8 @@ class Progress {
     if (!std::exchange(joined_, true)) progmp_progress_join(&times_, now);
     if (held_.first() < state.segments_acked) {
       progmp_progress_on_ack(&times_, &state, now, state.segments_acked - held_.first(),
-                             held_[state.segments_acked - 1].pushed_ns);
+                             held_[state.segments_acked - 1].pushed_ns,
+                             state.segments_acked < held_.end() ? &held_[state.segments_acked].pushed_ns : nullptr);
     }
     for (; held_.first() < state.segments_acked; held_.pop()) {
       const std::uint64_t packet = held_.front().packet;

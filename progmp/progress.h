@@ -19,7 +19,6 @@ enum {
   PROGMP_FIRST_PACE_NS = 1000000,
   PROGMP_SLOWEST_PACE_NS = 1000000000,
   PROGMP_PACE_SLACK_NS = 200000,
-  PROGMP_DELAYED_ACK_NS = 30000000,
   PROGMP_PACE_PACKETS = 32, /* a sample replaces the pace if it has this many packets, */
   PROGMP_PACE_MS = 64,      /* or comes this long after the last one */
 };
@@ -31,8 +30,7 @@ struct progmp_progress {
   uint32_t pace_ns;
   uint32_t last_rtt_ms;
   bool has_acked;
-  bool maybe_delayed; /* the last cumulative ACK */
-  bool in_order;      /* nothing was SACKed or lost when progmp_progress_note() last looked */
+  bool in_order; /* nothing was SACKed or lost when progmp_progress_note() last looked */
 };
 
 static inline uint64_t progmp_at_most(uint64_t value, uint64_t limit) { return value < limit ? value : limit; }
@@ -61,19 +59,20 @@ static inline void progmp_progress_sample(struct progmp_progress* progress, uint
 
 /*
  * An ACK has cumulatively acknowledged one packet or more. If the newest could have been answered by the previous such
- * ACK, they have all queued behind that one's packets, and the gap between the two is the bottleneck's work. A long gap
- * before a single packet may be the receiver's ACK timer instead, so it takes two of those in a row.
+ * ACK, they have all queued behind that one's packets, and the gap between the two is the bottleneck's work. But the
+ * receiver may have delayed the ACK of a single packet with none close behind it, so that one can only prove speed.
+ * `next_pushed_ns` is that of the oldest packet still held, or NULL.
  */
 static inline void progmp_progress_on_ack(struct progmp_progress* progress, const struct progmp_subflow* subflow,
-                                          uint64_t now_ns, uint32_t packets, uint64_t newest_pushed_ns) {
+                                          uint64_t now_ns, uint32_t packets, uint64_t newest_pushed_ns,
+                                          const uint64_t* next_pushed_ns) {
   const uint64_t least_rtt_ns = subflow->property[PROGMP_RTT_MIN] * 125ULL;
-  const bool queued = newest_pushed_ns + least_rtt_ns <= progress->acked_ns + PROGMP_PACE_SLACK_NS;
-  const bool maybe_delayed = packets == 1 && now_ns - progress->acked_ns >= PROGMP_DELAYED_ACK_NS;
+  const uint64_t answerable_ns = progress->acked_ns + PROGMP_PACE_SLACK_NS;
+  const bool queued = newest_pushed_ns + least_rtt_ns <= answerable_ns;
+  const bool prompt = packets > 1 || (next_pushed_ns && *next_pushed_ns + least_rtt_ns <= answerable_ns) ||
+                      now_ns - progress->acked_ns < progress->pace_ns;
 
-  if (progress->has_acked && progress->in_order && queued && (!maybe_delayed || progress->maybe_delayed)) {
-    progmp_progress_sample(progress, now_ns, packets);
-  }
-  progress->maybe_delayed = queued && maybe_delayed;
+  if (progress->has_acked && progress->in_order && queued && prompt) progmp_progress_sample(progress, now_ns, packets);
   progress->last_rtt_ms = progmp_age_ms(newest_pushed_ns, now_ns);
   progress->acked_ns = progress->quiet_since_ns = now_ns;
   progress->has_acked = true;

@@ -41,7 +41,8 @@ void rbs_progress_update(struct rbs_subflow* subflow, struct rbs_queues* queues,
     }
   }
   if (!last) return;
-  progmp_progress_on_ack(&subflow->progress, &subflow->view, now_ns, packets, last->pushed_ns);
+  progmp_progress_on_ack(&subflow->progress, &subflow->view, now_ns, packets, last->pushed_ns,
+                         oldest(subflow) ? &oldest(subflow)->pushed_ns : NULL);
   rbs_ring_trim(&subflow->held);
 }
 

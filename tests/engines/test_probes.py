@@ -392,10 +392,11 @@ def test_the_pace_is_a_packets_time_on_the_link_and_the_log_names_state(engine, 
 
 def test_a_delayed_acknowledgement_is_not_taken_for_a_slow_pace(tmp_path):
     """While the far path's data is missing, the near one's odd packets wait for the next burst or for the ACK timer."""
-    paths = path("near", "50Mbit", "5ms") + path("far", "50Mbit", "30ms")
+    paths = "\n".join([path("near", "50Mbit", "5ms"), path("far", "50Mbit", "30ms")])
     setup = make_setup(f'duration = "3s"\nreceive_buffer = "128KiB"\n{paths}')
     source = """SCHEDULER both; VAR open = SUBFLOWS.FILTER(s => s.CWND > s.PACKETS_IN_FLIGHT + s.QUEUED);
-    open.FILTER(s => s.HAS_WINDOW_FOR(Q.TOP)).MIN(s => s.RTT_MIN_MS + s.PACKETS_IN_FLIGHT * s.PACE_US / 100).PUSH(Q.POP());"""
+    VAR best = open.MIN(s => s.RTT_MIN_MS + s.PACKETS_IN_FLIGHT * s.PACE_US / 100);
+    IF (best.HAS_WINDOW_FOR(Q.TOP)) { best.PUSH(Q.POP()); }"""
     simulate("fast", setup, source, tmp_path / "log")
     lines = map(json.loads, (tmp_path / "log").read_text().splitlines())
     paces_us = [each["PACE_US"] for line in lines if line["time_ms"] > 1000 for each in line["subflows"]]

@@ -1,24 +1,7 @@
 cmake_minimum_required(VERSION 3.20)
 project(neatmp C CXX)
 
-set(CMAKE_C_STANDARD 11)
-set(CMAKE_CXX_STANDARD 20)
-set(CMAKE_CXX_STANDARD_REQUIRED ON)
-set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
-set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-set(CMAKE_C_VISIBILITY_PRESET hidden)
-set(CMAKE_CXX_VISIBILITY_PRESET hidden)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-
-find_program(CCACHE ccache)
-if(CCACHE)
-  set(CMAKE_C_COMPILER_LAUNCHER ${CCACHE})
-  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
-endif()
-
-# Fused multiply-adds would make a seed's result depend on the processor.
-add_compile_options(-Wall -Wextra -ffp-contract=off)
-include_directories(${PROJECT_SOURCE_DIR})
+include(options.cmake)
 
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind CONFIG REQUIRED)
@@ -28,3 +11,4 @@ add_subdirectory(progmp)
 add_subdirectory(mptcp)
 add_subdirectory(fastsim)
 add_subdirectory(ns3-mptcp)
+add_subdirectory(tunnel)

@@ -1,8 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 UV := $(shell command -v uv || echo $(BIN)/uv)
-NATIVE := neat progmp mptcp fastsim ns3-mptcp
-NATIVE_SOURCES := CMakeLists.txt $(shell find $(NATIVE) -type f)
+NATIVE := neat progmp mptcp fastsim ns3-mptcp tunnel
+NATIVE_SOURCES := CMakeLists.txt options.cmake $(shell find $(NATIVE) -type f) $(wildcard schedulers/*.progmp learned/*.progmp)
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 # Without cached bytecode, every worker process would compile numpy and pydantic anew.
 unexport PYTHONDONTWRITEBYTECODE

@@ -41,13 +41,16 @@ void Connection::on_ack(std::size_t path, Nanoseconds now, std::uint64_t data_ac
 }
 
 void Connection::on_timeout(std::size_t path, Nanoseconds now) {
-  SubflowView& subflow = subflows_[path];
+  reinject_from(subflows_[path], now);
+  refresh_subflows(now);
+  offer_to_send(now);
+}
+
+void Connection::reinject_from(SubflowView& subflow, Nanoseconds now) {
   subflow.refresh(now);
   const auto& outstanding = subflow.outstanding();
   for (std::uint64_t i = outstanding.first(); i != outstanding.end(); ++i) queues_.reinject(outstanding[i].packet);
   subflow.potentially_failed = true;
-  refresh_subflows(now);
-  offer_to_send(now);
 }
 
 void Connection::on_timer(Nanoseconds now) {

@@ -53,6 +53,9 @@ class Connection {
   Counters finish();
 
  private:
+  friend class LiveConnection;
+
+  void reinject_from(SubflowView& subflow, Nanoseconds now);
   void join_subflows(Nanoseconds now);
   [[gnu::noinline]] void refresh_subflows(Nanoseconds now);
   void offer_to_send(Nanoseconds now);

@@ -34,6 +34,13 @@ class Receiver {
   // When each packet before the latest data_ack() first arrived.
   [[nodiscard]] std::span<const Nanoseconds> arrivals() const { return {arrivals_.data(), first_missing_}; }
 
+  // For a connection without end: forgets the packets before the latest data_ack(), and numbers the rest from 0.
+  void renumber() {
+    arrivals_.erase(arrivals_.begin(), arrivals_.begin() + static_cast<std::ptrdiff_t>(first_missing_));
+    last_slot_ -= first_missing_;
+    first_missing_ = 0;
+  }
+
   // For an engine that tells of segments in advance: the latest arrival that it knows to be ahead of an earlier packet.
   Nanoseconds last_overtaking = -kNever;
 

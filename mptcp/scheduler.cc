@@ -111,7 +111,8 @@ Scheduler::Scheduler(const Setup& setup, const Program& program, SendQueues& que
       random_(setup.seed, Purpose::kScheduler),
       frame_(progmp_frame_bytes(program_) / sizeof(std::uint64_t) + 1) {
   if (setup.log) log_.emplace(*setup.log, setup.paths);
-  const std::uint32_t of_packets = progmp_packet_properties_read(program_);
+  replaceable_ = setup.replaceable_program;
+  const std::uint32_t of_packets = replaceable_ ? ~0U : progmp_packet_properties_read(program_);
   reads_age_ = log_ || (of_packets & 1U << PROGMP_AGE_MS) != 0;
   reads_progress_ = (of_packets & 1U << PROGMP_ACKED) != 0 || (properties_read() & kProgressProperties) != 0;
   host_.next = Host::next;
@@ -130,6 +131,17 @@ Scheduler::Scheduler(const Setup& setup, const Program& program, SendQueues& que
   env_.host = &host_;
   env_.context = this;
   progmp_frame_init(program_, frame_.data());
+}
+
+void Scheduler::replace_program(const Program& program) {
+  program_ = program.get();
+  frame_.assign(progmp_frame_bytes(program_) / sizeof(std::uint64_t) + 1, 0);
+  progmp_frame_init(program_, frame_.data());
+  std::ranges::fill(env_.registers, 0);
+  next_wake_ = kNever;
+  packets_dropped_unsent_ = 0;
+  wrapped_ = false;
+  step_limits_ = 0;
 }
 
 void Scheduler::list_subflows(std::vector<SubflowView>& subflows) {

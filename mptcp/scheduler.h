@@ -27,7 +27,9 @@ class Scheduler {
   Scheduler(const Scheduler&) = delete;
   Scheduler& operator=(const Scheduler&) = delete;
 
-  [[nodiscard]] std::uint32_t properties_read() const { return log_ ? ~0U : progmp_properties_read(program_); }
+  [[nodiscard]] std::uint32_t properties_read() const {
+    return log_ || replaceable_ ? ~0U : progmp_properties_read(program_);
+  }
   [[nodiscard]] bool reads_progress() const { return reads_progress_; }
   std::span<std::uint32_t> registers() { return env_.registers; }
 
@@ -58,6 +60,9 @@ class Scheduler {
   // When WAKE_AFTER wants the next run, or kNever.
   [[nodiscard]] Nanoseconds next_wake() const { return next_wake_; }
 
+  // The new program starts afresh, with every register 0. Pushes that are pending stay.
+  void replace_program(const Program& program);
+
   // Closes the log, and adds what the program did wrong.
   void finish(std::vector<std::string>& warnings);
 
@@ -82,6 +87,7 @@ class Scheduler {
   Ring<Push> pending_;
   std::uint32_t runs_ = 0;
 
+  bool replaceable_ = false;
   bool reads_age_ = false;
   bool reads_progress_ = false;
   Nanoseconds now_ = 0;

@@ -21,6 +21,16 @@ void SendQueues::leave_queues(std::uint64_t data_ack) {
   reinjections_.erase(reinjections_.begin(), reinjections_.lower_bound(data_ack));
 }
 
+void SendQueues::forget_path(std::uint16_t path_bit) {
+  for (std::uint64_t number = packets_.first(); number < packets_.end(); ++number) {
+    Packet& packet = packets_[number];
+    if ((packet.sent_on & path_bit) != 0) reinject(number);
+    packet.sent_on &= ~path_bit;
+    packet.acked_on &= ~path_bit;
+  }
+  sought_ = {};
+}
+
 std::uint64_t SendQueues::search(progmp_queue queue, std::uint64_t from) const {
   if (queue == PROGMP_RQ) {
     const auto found = reinjections_.lower_bound(from);

@@ -52,6 +52,9 @@ class SendQueues {
     if (!acknowledged(packet)) reinjections_.insert(packet);
   }
 
+  // The path's subflow is gone, perhaps with data that its TCP had acknowledged. All that it was given goes to RQ.
+  void forget_path(std::uint16_t path_bit);
+
   // The queue's first packet numbered `from` or higher, or kNone.
   [[nodiscard]] std::uint64_t find(progmp_queue queue, std::uint64_t from) const {
     if (queue == PROGMP_RQ && reinjections_.empty()) return kNone;

@@ -127,6 +127,7 @@ struct Setup {
   WorkloadSetup workload;
   std::vector<RegisterChange> register_changes;
   std::optional<LogSetup> log;
+  bool replaceable_program = false;  // so everything is kept that any program could read; no simulator sets it
   std::vector<std::shared_ptr<const void>> borrowed;  // keeps alive what the spans show
 };
 

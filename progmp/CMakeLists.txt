@@ -6,6 +6,10 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_6
   target_compile_definitions(progmp PRIVATE PROGMP_HAS_NATIVE_CODE)
 endif()
 
+if(NOT nanobind_FOUND) # the tunnel alone is being built
+  return()
+endif()
+
 nanobind_add_module(_progmp NOMINSIZE python/machine.cc python/mock.cc python/module.cc python/tree.cc)
 target_link_libraries(_progmp PRIVATE progmp)
 install(TARGETS _progmp DESTINATION neatmp)

@@ -7,7 +7,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 # Without cached bytecode, every worker process would compile numpy and pydantic anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup demo test test-kernel test-install lint lint-kernel kernel bench thesis fuzz
+.PHONY: setup demo test test-kernel test-install test-tunnel tunnel tunnel-arm64 lint lint-kernel kernel bench thesis fuzz
 
 setup: build/installed
 
@@ -33,6 +33,23 @@ test: setup
 test-install: setup
 	$(BIN)/pytest -q -m install
 
+# The tunnel alone, without Python.
+build_tunnel = cmake -S tunnel -B build/$(1) $(2) && cmake --build build/$(1) --parallel $(JOBS)
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+SANITIZE := -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
+
+tunnel:
+	$(call build_tunnel,tunnel)
+
+tunnel-arm64:
+	$(call build_tunnel,tunnel-arm64,-DCMAKE_TOOLCHAIN_FILE=arm64.cmake)
+
+test-tunnel: export NEATMP_TUNNEL := $(CURDIR)/build/tunnel-sanitized/neatmp-tunnel
+test-tunnel: setup
+	$(call build_tunnel,tunnel-sanitized,-DCMAKE_C_FLAGS='$(SANITIZE)' -DCMAKE_CXX_FLAGS='$(SANITIZE)')
+	$(BIN)/pytest -q tests/tunnel
+	PYTHONPATH=tests unshare --map-root-user --net $(BIN)/python tests/tunnel/soak.py
+
 kernel: setup
 	$(BIN)/neatmp kernel build
 
@@ -53,6 +70,7 @@ fuzz: setup
 	for target in compiler machine; do progmp/fuzz/run $$target $(FUZZ_SECONDS) || exit; done
 	for target in genome params; do neat/fuzz/run $$target $(FUZZ_SECONDS) || exit; done
 	for target in trace scenario import; do tests/fuzz/run $$target $(FUZZ_SECONDS) || exit; done
+	tunnel/fuzz/run $(FUZZ_SECONDS)
 
 lint: setup
 	$(BIN)/ruff check .

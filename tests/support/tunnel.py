@@ -146,10 +146,10 @@ class Relay(Target):
 class End:
     """A running server or client."""
 
-    def __init__(self, stem, words):
-        self.control, self._log = f"{stem}.sock", Path(f"{stem}.log")
+    def __init__(self, stem, words, control):
+        self._control, self._log = ["--control", f"{stem}.sock"] * control, Path(f"{stem}.log")
         with self._log.open("w") as log:
-            self.process = subprocess.Popen([PROGRAM, *map(str, words), "--control", self.control], stderr=log)
+            self.process = subprocess.Popen([PROGRAM, *map(str, words), *self._control], stderr=log)
         eventually(lambda: "listening on" in self.log or self.process.poll() is not None)
         assert "listening on" in self.log
         self.ports = [int(line.split()[2].rpartition(":")[2]) for line in self.log.splitlines() if "listening" in line]
@@ -162,7 +162,7 @@ class End:
         return eventually(lambda: text in self.log)
 
     def command(self, *words):
-        return run(*words, "--control", self.control)
+        return run(*words, *self._control)
 
     def status(self):
         return json.loads(self.command("status", "--json").stdout)
@@ -204,10 +204,10 @@ class Rig(contextlib.ExitStack):
         return self.enter_context(contextlib.closing(Relay(server.ports[0])))
 
     def serve(self, *words, listen="127.0.0.1:0"):
-        return self._start("serve", "--listen", listen, *words)
+        return self.start("serve", "--listen", listen, *words)
 
     def connect(self, server, *words, host="127.0.0.1"):
-        return self._start("connect", f"{host}:{server.ports[0]}", *words).ready()
+        return self.start("connect", f"{host}:{server.ports[0]}", *words).ready()
 
     def tunnel(self, target, *words, protocol=""):
         """A server and a client that both get `words`, and the relays of the paths `a` and `b`."""
@@ -217,8 +217,8 @@ class Rig(contextlib.ExitStack):
         client = self.connect(server, "--path", *paths, "--forward", f"{protocol}0:{target.place}", *words)
         return server, client, relays
 
-    def _start(self, *words):
+    def start(self, *words, control=True):
         self._ends += 1
-        end = End(self.folder / str(self._ends), [*words, "--key", self.key])
+        end = End(self.folder / str(self._ends), [*words, "--key", self.key], control)
         self.callback(end.stop)
         return end

@@ -11,14 +11,16 @@ from neatmp._engines.testbed import plan, report
 from neatmp._engines.testbed.engine import GuestEngine
 from neatmp._errors import InputError, RunError
 from neatmp._kernel import guest
-from neatmp._scenario.setup import Setup
+from neatmp._scenario.setup import TCP_HEADER_BYTES, Setup
 from neatmp._tunnel import NOT_BUILT, tunnel_program
 
 _SCRIPTS = {"experiment.py": Path(__file__).with_name("experiment.py")}
+_FRAMING_BYTES = 42  # of TLS and the tunnel, on each packet; this and the buffers' limits are in tunnel/frames.h
+_LEAST_BUFFER_BYTES, _MOST_BUFFER_BYTES = 4 << 10, 64 << 20
+_LONGEST_TIMEOUT_S = 24 * 3600
 _BULK_WRITE_PACKETS = 32
 _OPENING_ROUND_TRIPS = 20  # far more than TCP, TLS, the joins and the stream need, with their larger packets
 _STARTING_NS = 10**9
-_SESSION_SPARE_S = 60
 _NO_TAGS = "an application cannot tag packets through the tunnel, so the program did not see the workload's tags"
 
 
@@ -31,6 +33,15 @@ class Tunnel(GuestEngine):
 
     def check(self, setup: Setup) -> None:
         super().check(setup)
+        for key, size_bytes in (
+            ("send_buffer", setup.send_buffer_bytes),
+            ("receive_buffer", setup.receive_buffer_bytes),
+        ):
+            if not _LEAST_BUFFER_BYTES <= size_bytes <= _MOST_BUFFER_BYTES:
+                raise InputError(
+                    f"the tunnel engine takes a {key} of 4 KiB to 64 MiB, not {size_bytes:,} bytes",
+                    "change it, or use the engine mininet",
+                )
         for what, is_used in (
             ("a path's backup flag", any(path.backup_flips_ns for path in setup.paths)),
             ("a register", any(change.at_ns for change in setup.register_changes)),
@@ -62,7 +73,7 @@ def experiment_plan(setup: Setup) -> dict[str, Any]:
     both = [
         f"--send-buffer={setup.send_buffer_bytes}",
         f"--receive-buffer={setup.receive_buffer_bytes}",
-        f"--session-timeout={setup.duration_ns // 10**9 + _SESSION_SPARE_S}s",
+        f"--session-timeout={_LONGEST_TIMEOUT_S}s",
     ]
     client = [f"--register=R{change.index + 1}={change.value}" for change in setup.register_changes]
     if setup.workload.end_register is not None:
@@ -71,6 +82,7 @@ def experiment_plan(setup: Setup) -> dict[str, Any]:
         client.append(f"--path=sender-eth{number}{',backup' * path.backup},cost={path.cost_thousandths / 1000}")
     is_bulk = not setup.writes and not setup.workload._reacts
     return plan.traffic(setup, _BULK_WRITE_PACKETS * setup.mss if is_bulk else setup.send_buffer_bytes, None) | {
+        "mtus": [setup.mss + _FRAMING_BYTES + TCP_HEADER_BYTES] * len(setup.paths),
         "program": str(tunnel_program()),
         "server": both,
         "client": [*both, *client, "--scheduler=program.progmp"],

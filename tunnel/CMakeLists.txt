@@ -52,5 +52,11 @@ target_compile_options(neatmp-tunnel PRIVATE -fstack-protector-strong)
 target_compile_definitions(neatmp-tunnel PRIVATE _GLIBCXX_ASSERTIONS)
 install(TARGETS neatmp-tunnel DESTINATION ${DESTINATION})
 
+if(SKBUILD)
+  add_library(neatmp-guest-clock MODULE guest_clock.c)
+  set_target_properties(neatmp-guest-clock PROPERTIES C_VISIBILITY_PRESET default)
+  install(TARGETS neatmp-guest-clock DESTINATION neatmp)
+endif()
+
 # fuzz/run builds this. The target only tells clang-tidy how.
 add_library(tunnel_fuzz OBJECT EXCLUDE_FROM_ALL fuzz/frames.cc)

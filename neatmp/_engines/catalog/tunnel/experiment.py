@@ -27,9 +27,11 @@ def main():
     plan = json.loads(read("plan.json"))
     hosts = sender, receiver = build_network(plan, "link set lo up")
     program, server, application = plan["program"], "{}:{}".format(*SERVER), "{}:{}".format(*APPLICATION)
+    os.symlink(os.path.dirname(program), "/run/neatmp")  # noqa: PTH120, PTH211 (LD_PRELOAD cannot hold a space)
+    clock = {"LD_PRELOAD": "/run/neatmp/libneatmp-guest-clock.so"}
 
     def start(end, *arguments):
-        subprocess.Popen([program, *arguments, "--key=/run/key", f"--control=/run/{end}", *plan[end]])
+        subprocess.Popen([program, *arguments, "--key=/run/key", f"--control=/run/{end}", *plan[end]], env=clock)
 
     def status():
         return subprocess.check_output([program, "status", "--json", "--control=/run/client"], text=True)

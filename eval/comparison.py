@@ -77,11 +77,9 @@ class Overall:
         return self.standing.ratio
 
     def mean(self, name: str) -> float | None:
-        """Of the cases that have the field. A latency's is geometric, like a gain's, or one outage would decide it."""
+        """Of the cases that have the field."""
         means = [mean for row in self.rows if (mean := row.mean(name)) is not None]
-        if not means:
-            return None
-        return geometric_mean(means) if name in _GEOMETRIC and min(means) > 0 else fmean(means)
+        return mean_across(name, means) if means else None
 
     def met(self, requirement: int) -> int:
         """On how many cases."""
@@ -102,6 +100,7 @@ class Comparison:
     warnings: Sequence[str]
     command: Sequence[str]
     versions: Mapping[str, str]
+    shown: Sequence[str] = ()  # fields that its summary has besides the usual ones
 
     def against(self, baseline: int) -> Comparison:
         """The same runs, with gains over this program."""
@@ -117,6 +116,11 @@ class Comparison:
     def sweep(self) -> dict[str, list[str]]:
         """Each swept key's values, in the order given."""
         return {key: list(dict.fromkeys(case.sweep[key] for case in self.cases)) for key in self.cases[0].sweep}
+
+
+def mean_across(field: str, means: Sequence[float]) -> float:
+    """Of scenarios' means. A latency's is geometric, like a gain's, or one outage would decide it."""
+    return geometric_mean(means) if field in _GEOMETRIC and min(means) > 0 else fmean(means)
 
 
 def count_runs(cases: Sequence[Case], programs: Sequence[Program], seeds: Sequence[int], alone: bool = True) -> int:

@@ -75,13 +75,20 @@ def gather(comparison: Comparison, order: Sequence[int], jobs: int | None, repea
     return evidence
 
 
-def gather_for_trials(trials: Mapping[str, Comparison], jobs: int | None) -> dict[str, Evidence]:
-    """The winner comes first in each. A later engine's trial, whose name has an underscore, gets no further runs."""
+def gather_for_trials(trials: Mapping[str, Comparison], jobs: int | None, brief: bool = False) -> dict[str, Evidence]:
+    """The winner comes first in each. A later engine's trial, whose name has an underscore, gets no further runs.
+
+    If `brief`, only the trial that leads the report has figures for single scenarios.
+    """
     orders = {name: list(dict.fromkeys([0, *ranking(each)])) for name, each in trials.items()}
-    return {
-        name: Evidence.bare(each, orders[name]) if "_" in name else gather(each, orders[name], jobs)
-        for name, each in trials.items()
-    }
+    lead = "test" if "test" in trials else "training"
+
+    def evidence(name: str, comparison: Comparison) -> Evidence:
+        if brief and name != lead:
+            return Evidence(orders[name], drawn=())
+        return Evidence.bare(comparison, orders[name]) if "_" in name else gather(comparison, orders[name], jobs)
+
+    return {name: evidence(name, each) for name, each in trials.items()}
 
 
 def _add_latency(runner: Runner, comparison: Comparison, evidence: Evidence, rows: Sequence[Row], to: CloseUp) -> None:

@@ -107,6 +107,8 @@ def parse_requirement(text: str, scenarios: Iterable[Scenario] = ()) -> Requirem
     kinds = [*built_in().values(), *(type(scenario.template.workload) for scenario in scenarios)]
     known = dict.fromkeys([*_FIELDS, *(name for kind in kinds for name in own_fields(kind))])
     match = _FORM.fullmatch(text.strip())
+    if match is None and text.lower().split()[:1] == ["mean"]:
+        raise InputError(f"`require=`: only evolve and tune take '{text}'", "leave it out; the table shows the means")
     if match is None:
         raise InputError(f"`require=`: cannot read the requirement '{text}'", _EXAMPLE)
     field, operator, number, unit = match.groups()

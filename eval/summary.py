@@ -8,7 +8,13 @@ from neatmp.eval.verdict import basis
 WIDTH = 120
 _MOST_FIELDS = 4  # of a workload's, so that a row fits on a line
 
-_TITLES = {"goodput_mbps": "Mbit/s", "latency_p50_ms": "p50 ms", "latency_p95_ms": "p95 ms", "on_time_share": "on time"}
+_TITLES = {
+    "goodput_mbps": "Mbit/s",
+    "latency_p50_ms": "p50 ms",
+    "latency_p95_ms": "p95 ms",
+    "on_time_share": "on time",
+    "extra_share": "extra",
+}
 
 
 def format_summary(comparison: Comparison) -> str:
@@ -60,5 +66,8 @@ def _fields(comparison: Comparison) -> list[str]:
         fields += [name for name in setup.workload.fields if name != "on_time_share"][: _MOST_FIELDS // len(kinds) or 1]
         fields += ["latency_p95_ms"] * (case.objective.name == "latency")
         fields += ["on_time_share"] * (setup.workload.deadline_ns is not None)
+        fields += ["extra_share"] * (case.objective.name == "traffic")
         fields += ["cost"] * any(path.cost for path in setup.paths)
-    return list(dict.fromkeys([*fields, *(requirement.field for requirement in comparison.requirements)]))
+    return list(
+        dict.fromkeys([*fields, *comparison.shown, *(requirement.field for requirement in comparison.requirements)])
+    )

@@ -19,9 +19,11 @@ Spans = tuple[tuple[int, int], ...]  # ascending and apart; each from its start 
 
 _NS_PER_MS = 1_000_000
 _SPANS_PER_LINE = 5
+_TRACES_WIDTH = 92
 _NAMES_PER_WARNING = 4
 _SEEDS_LINE = re.compile(r"training seeds:([-\d, \t]+)")
-_TRACE_LINE = re.compile(r"training trace ([0-9a-f]{12}), ms:([-\d, \t]+)")
+_TRACE_LINE = re.compile(r"training traces?\b(.*)")  # a line of version 1 has one trace, and "ms:" after its name
+_TRACE = re.compile(r"\b([0-9a-f]{12})\b(?:, ms:)?([-\d, \t]+)")
 _SPAN = re.compile(r"(\d{1,20})(?:-(\d{1,20}))?")
 
 
@@ -53,16 +55,21 @@ class Training:
         """The record in a program's comments; an empty one for a program that wasn't learned."""
         seeds = [(first, last + 1) for text in _SEEDS_LINE.findall(source) for first, last in _parse(text)]
         stretches_ms: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
-        for name, text in _TRACE_LINE.findall(source):
+        for name, text in _TRACE.findall(";".join(_TRACE_LINE.findall(source))):
             stretches_ms[name] += _parse(text)
         return cls(_merge(seeds), {name: _merge(spans) for name, spans in stretches_ms.items()})
 
     def lines(self) -> list[str]:
         """The record, as lines for a program's header comment."""
         lines = _lines("training seeds", [(first, end - 1) for first, end in self.seeds])
+        rows: list[str] = []
         for name, spans in sorted(self.stretches_ms.items()):
-            lines += _lines(f"training trace {name}, ms", spans)
-        return lines
+            for entry in (text.replace(":", "") for text in _lines(name, spans)):
+                if rows and len(rows[-1]) + len(entry) < _TRACES_WIDTH:
+                    rows[-1] += f"; {entry}"
+                else:
+                    rows.append(entry)
+        return lines + [f"training traces, ms: {row}" for row in rows]
 
     def overlaps(self, label: str, scenarios: Sequence[Scenario], seeds: Sequence[int]) -> list[str]:
         """Warnings for a test of the program `label` on what it has seen already."""

@@ -10,7 +10,8 @@ from neatmp.eval.text import figure, gain, seeds_phrase
 from neatmp.eval.training import is_learned, is_tuned
 
 _MAX_NAMED = 4
-_SCORED = NEEDS | {"latency": "latency_p95_ms", "cost": "cost"}  # other objectives are shown by their goodput
+# The field behind each objective. The others are shown by their goodput.
+SCORED = NEEDS | {"latency": "latency_p95_ms", "cost": "cost", "traffic": "extra_share"}
 _PREDICATES = {
     "better": "is better than",
     "worse": "is worse than",
@@ -106,7 +107,7 @@ def against_paths_alone(comparison: Comparison, index: int, name: str) -> list[s
         if alone := [row for row in rows if row.path is not None]:
             best = max(alone, key=lambda row: row.score.estimate)
             if paired_ratio(rows[index].scores, best.scores).verdict == "worse":
-                field = _SCORED.get(best.case.objective.digest, "goodput_mbps")
+                field = SCORED.get(best.case.objective.digest, "goodput_mbps")
                 figures = " against ".join(figure(row.mean(field)) for row in (best, rows[index]))
                 beaten.append(f"{best.scheduler} on {best.case.scenario.name} ({field} {figures})")
     if len(beaten) > 1:

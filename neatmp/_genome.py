@@ -1,12 +1,12 @@
 """Reading genome, population and parameter files."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TypeVar
 
 from neatmp._errors import InputError
 from neatmp._files import locate, read_text
-from neatmp._neat import FormatError, Genome, Params
+from neatmp._neat import FormatError, Gene, Genome, Params
 
 MAX_PARAMS_BYTES = 1 << 20
 
@@ -29,6 +29,15 @@ def load_params(spec: str | Path, base: Path = Path()) -> Params:
     """The NEAT parameters in a `.ne` file, or a shipped set."""
     path = locate("parameter file", str(spec), base)
     return _parse(Params.from_text, read_text(path, MAX_PARAMS_BYTES), path)
+
+
+def with_weights(genome: Genome, weights: Iterable[float]) -> Genome:
+    """The same structure, with a weight for each gene."""
+    genes = [
+        Gene(gene.source, gene.target, weight, gene.recurrent, gene.enabled, gene.innovation)
+        for gene, weight in zip(genome.genes, weights, strict=True)
+    ]
+    return Genome(genome.nodes, genes)
 
 
 def ignored_params(params: Params, file: str | Path) -> str | None:

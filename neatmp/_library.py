@@ -54,4 +54,5 @@ def lasting_text(program: "Program") -> str:
 def as_in_version_1(spec: str, base: Path) -> str:
     """What a stored file of that version meant by a scheduler's name. The user's own file comes first, as ever."""
     name, colon, constants = spec.partition(":")
-    return spec if os.path.isfile(base / name) else earlier_names().get(name, name) + colon + constants  # noqa: PTH113
+    earlier = (earlier_names() | {"universal": "universal_v1"}).get(name, name)
+    return spec if os.path.isfile(base / name) else earlier + colon + constants  # noqa: PTH113

@@ -47,6 +47,12 @@ def cost(result: Result) -> float:
 
 
 @_objective
+def traffic(result: Result) -> float:
+    """1 - extra_share: the bytes delivered for each byte sent."""
+    return 1 - result.extra_share if result.goodput_mbps else 0
+
+
+@_objective
 def on_time(result: Result) -> float:
     """0.01 + 0.99 x the share of frames or objects that are not late."""
     return 0.01 + 0.99 * (result.on_time_share or 0)  # one scenario with none on time must not decide a geometric mean

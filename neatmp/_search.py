@@ -3,11 +3,12 @@
 import hashlib
 import importlib
 import json
+import math
 import pkgutil
 import reprlib
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any, Protocol
@@ -17,10 +18,14 @@ import numpy as np
 from neatmp import _optimisers
 from neatmp._errors import InputError, Warnings
 from neatmp._files import suggest
+from neatmp._genome import with_weights
 from neatmp._neat import Genome, Params, Population
 from neatmp._usercode import UserCode
 
 MAX_POPULATION = 20_000
+_MAX_WEIGHT = 8  # as in NEAT
+_SMALL_WEIGHT = 0.1
+_WEIGHT_SPAN = 2 * math.asinh(_MAX_WEIGHT / _SMALL_WEIGHT)
 _FAR = 5  # such a candidate is probably in a constant's own units
 OPTIMISERS = tuple(module.name for module in pkgutil.iter_modules(_optimisers.__path__))
 
@@ -63,6 +68,27 @@ class GenomeSpace(Space):
 
     def sample(self, generation: int) -> Sequence[Candidate]:
         return self.spawn(generation).genomes
+
+
+@dataclass(frozen=True)
+class NearSpace(GenomeSpace):
+    """The surroundings of a network that is good already. A step scales a large weight, and shifts a small one."""
+
+    step: float = 0.04  # of each number's range, at first: a factor of about 1.5
+
+    def around(self, genome: Genome) -> "NearSpace":
+        weights = np.clip([gene.weight for gene in genome.genes], -_MAX_WEIGHT, _MAX_WEIGHT)
+        shares = [min(max(0.5 + math.asinh(weight / _SMALL_WEIGHT) / _WEIGHT_SPAN, 0), 1) for weight in weights]
+        return replace(self, start=shares, genomes=[genome])
+
+    def genome(self, shares: Sequence[float]) -> Genome:
+        """Its weights are whole hundredths, which a program can show as they are."""
+        weights = (round(_SMALL_WEIGHT * math.sinh((share - 0.5) * _WEIGHT_SPAN), 2) for share in shares)
+        return with_weights(self.genomes[0], weights)
+
+    def sample(self, generation: int) -> Sequence[Candidate]:
+        random = np.random.default_rng([self.seed, generation])
+        return list(random.normal(self.start, self.step, (self.population, len(self.start))).clip(0, 1).tolist())
 
 
 class Optimiser(Protocol):
@@ -113,6 +139,12 @@ class Search:
     @property
     def species(self) -> int:
         return 1 if self._code else int(getattr(self._optimiser, "species", 1))
+
+    @property
+    def favourite(self) -> Candidate | None:
+        """The middle of the optimiser's candidates. Where scores are noisy, it is better than the luckiest of them."""
+        is_known = self._code is None and isinstance(self._space, NearSpace)
+        return getattr(self._optimiser, "favourite", None) if is_known else None
 
     def population(self, text_of: Callable[[Candidate], str]) -> str:
         """NEAT's next generation with its species, or any other optimiser's last."""

@@ -7,6 +7,7 @@ from neatmp.translator.arithmetic import ONE, at_most, excess, saturating, share
 from neatmp.translator.expression import Expression, Variable, binary, literal
 from neatmp.translator.parsing import parse
 from neatmp.translator.sensor import Sensor, in_group
+from neatmp.translator.times import TIMES
 from neatmp.translator.words import SEGMENT_BYTES, SEND_WINDOW, SUBFLOW, SUBFLOWS, attribute, over, register
 
 MAX_UNSCALED = 4000  # milliseconds or packets, for the inputs in the thesis's units
@@ -153,6 +154,7 @@ BASIC = (
     ),
     Sensor("window_full", "1 if the window is full, as Linux counts", _FULL, scale=1),
     *(sensor for number in range(1, 7) for sensor in _register_sensors(number)),
+    *TIMES,
 )
 
 GROUPS = {

@@ -129,6 +129,10 @@ class Model(ABC):
     def options(self, line: LogLine, rows: Rows) -> list[int]:
         """What each of `scores` stands for in a run: a subflow's ID or an output's index, or WAIT, or ABSENT."""
 
+    def judged(self, inputs: Array, outputs: Array) -> Array:
+        """What `scores` gets, if the choice rests on more than the outputs."""
+        return outputs
+
     def scores(self, outputs: Array, is_open: NDArray[np.bool_]) -> Array:
         """By decision and option, from the outputs by decision, row and output. The first of the highest wins."""
         return outputs[:, 0]

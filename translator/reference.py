@@ -59,7 +59,7 @@ class Evaluator:
             found.append((inputs, memory, outputs))
         all_inputs, memories, all_outputs = (np.array(each, dtype=np.float64) for each in zip(*found, strict=True))
         options = self.model.options(line, rows)
-        [scores] = self._scores(all_outputs[None], np.array([options]))
+        [scores] = self._scores(all_inputs[None], all_outputs[None], np.array([options]))
         best, runner_up = sorted([*scores.tolist(), 0.0], reverse=True)[:2]
         margin = (best - runner_up) / best if best else 1.0
         return Decision(options[scores.argmax()], all_inputs, memories, all_outputs, margin)
@@ -74,10 +74,11 @@ class Evaluator:
 
     def choose(self, inputs: Array, memory: Array, options: Integers) -> Integers:
         """What `decide` would, for many decisions."""
-        best = self._scores(self.outputs(inputs, memory), options).argmax(axis=1)
+        best = self._scores(inputs, self.outputs(inputs, memory), options).argmax(axis=1)
         return np.asarray(options[np.arange(len(options)), best])
 
-    def _scores(self, outputs: Array, options: Integers) -> Array:
+    def _scores(self, inputs: Array, outputs: Array, options: Integers) -> Array:
+        outputs = self.model.judged(inputs, outputs)
         return np.where(options != ABSENT, self.model.scores(outputs, options != ABSENT), -1.0)
 
     def _settle(self, inputs: Sequence[Any], memory: Sequence[Any]) -> tuple[list[Any], list[Any]]:

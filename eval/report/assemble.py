@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from neatmp.eval.comparison import Comparison
 from neatmp.eval.evidence import Evidence
@@ -13,7 +14,7 @@ from neatmp.eval.export import RESULT_FILES
 from neatmp.eval.report import charts, overview, sweeps
 from neatmp.eval.report.page import Block, Chapter, Chart, Fold, Grid, Page, Text, write_page
 from neatmp.eval.report.scenarios import scenario_blocks
-from neatmp.eval.text import seeds_phrase
+from neatmp.eval.text import figure, seeds_phrase
 from neatmp.eval.verdict import against_paths_alone, counted, listed, verdict
 
 PAGE = "report.html"
@@ -63,6 +64,7 @@ def write_evolution_report(
     history: Sequence[Mapping[str, float]],
     settings: Mapping[str, object],
     seeds: Mapping[str, Sequence[int]],
+    front: Sequence[Mapping[str, Any]] = (),
 ) -> None:
     """Write `PAGE` into a run's folder. Scenarios that training never saw come first, as the better evidence."""
     groups: dict[str, list[JudgedComparison]] = {"test": [], "training": []}
@@ -71,11 +73,12 @@ def write_evolution_report(
     findings = [finding for group in groups.values() for finding in group]
     comparisons = [finding.comparison for finding in findings]
     warnings = [text for each in findings for text in (*evidence[each.name].warnings, *each.comparison.warnings)]
-    sections = [Chapter("Warnings", _warnings(warnings))]
+    sections = [Chapter("Warnings", _warnings(warnings)), Chapter("The trade-off", _front(front))]
+    stem = comparisons[0].programs[0].label  # "winner" or "nearest"
     for role, group in groups.items():
         for finding in group:
             comparison, prefix = finding.comparison, f"{finding.name}-"
-            sentences = [*finding.verdict, *against_paths_alone(comparison, 0, "the winner")]
+            sentences = [*finding.verdict, *against_paths_alone(comparison, 0, f"the {stem}")]
             blocks = [*overview.gains(comparison, prefix), *map(Text, sentences[finding is findings[0] :])]
             blocks += [] if finding is findings[0] else overview.gains_chart(comparison, prefix)
             blocks += scenario_blocks(comparison, evidence[finding.name], prefix)
@@ -93,10 +96,11 @@ def write_evolution_report(
     lead = findings[0]
     where = "scenarios that it never saw" if groups["test"] else "fresh seeds of its training scenarios"
     sentence = f"On {where}, in {lead.comparison.engine}: {lead.verdict[0][0].lower()}{lead.verdict[0][1:]}"
-    files = ["winner.progmp", "winner.genome", "history.csv", "run.json"]
+    files = [f"{stem}.progmp", f"{stem}.genome", "history.csv", "run.json"]
     files += [f"results/{finding.name}/{name}" for finding in findings for name in ("summary.csv", "runs.csv")]
     title = f"The scheduler '{settings['name']}', after {counted(len(history), 'generation')}"
-    page = Page(title, [sentence], sections, files, overview.gains_chart(lead.comparison, f"{lead.name}-"))
+    opening = ["No candidate qualifies, so there is no winner."] * (stem != "winner")
+    page = Page(title, [*opening, sentence], sections, files, overview.gains_chart(lead.comparison, f"{lead.name}-"))
     write_page(page, folder / PAGE, f"results/{FIGURES}")
 
 
@@ -106,6 +110,19 @@ def _warnings(warnings: Sequence[str]) -> list[Block]:
     if len(unique) > MAX_WARNINGS:
         blocks.append(Text(f"results.json has the other {len(unique) - MAX_WARNINGS}."))
     return blocks if len(blocks) <= 4 else [*blocks[:3], Fold(f"{len(unique) - 3} more", blocks[3:])]
+
+
+def _front(rows: Sequence[Mapping[str, Any]]) -> list[Block]:
+    if not rows:
+        return []
+    header = list(rows[0])
+    caption = (
+        "The programs that no other beats in both the required field and the score, on the training scenarios. "
+        "They were picked on these seeds, so compare the one that you choose on others."
+    )
+    cells = [[row["scheduler"], *(figure(row[key]) for key in header[1:-1]), "yes" * row["qualifies"]] for row in rows]
+    draw = partial(charts.trade_off, header[1], [row[header[1]] for row in rows], [row["score"] for row in rows])
+    return [Chart("front", caption, draw), Grid("", header, cells, "<" + ">" * (len(header) - 1))]
 
 
 def _history(history: Sequence[Mapping[str, float]]) -> Chart:

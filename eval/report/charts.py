@@ -178,6 +178,17 @@ def by_generation(generations: Sequence[float], fitness: Mapping[str, Sequence[f
     return figure
 
 
+def trade_off(field: str, values: Sequence[float], scores: Sequence[float]) -> Figure:
+    figure, [axes] = panels(1, 1, 2.0, above_in=0.1)
+    axes.plot(values, scores, color=colour(0), marker="o")
+    for number, place in enumerate(zip(values, scores, strict=True), 1):
+        axes.annotate(str(number), place, xytext=(4, 4), textcoords="offset points")
+    axes.set(xlabel=field, ylabel="score / the reference's")
+    axes.margins(0.12)
+    axes.grid()
+    return figure
+
+
 def heat_maps(
     maps: Mapping[str, Array],
     row_names: Sequence[str],

@@ -17,7 +17,8 @@ def command(
         Names, option("--scenarios", "SCENARIO...", "What to train on. Default: ddumbbell_1 ddumbbell_2.")
     ] = None,
     mode: Annotated[
-        str | None, option("--mode", "meta|static", "Choose among a pool's schedulers (default), or among subflows.")
+        str | None,
+        option("--mode", "full|meta|static", "Default: full, with all actions; meta on the thesis's scenarios."),
     ] = None,
     pool: Annotated[
         Names, option("--pool", "SCHEDULER...", "A meta scheduler's members. Default: those that suit the objective.")
@@ -33,31 +34,42 @@ def command(
     floor: options.Floor = None,
     reference: Annotated[
         Names,
-        option("--reference", "SCHEDULER...", "Measure against the best of these. Default: the pool, or min_rtt."),
+        option("--reference", "SCHEDULER...", "Measure against the best of these. Default: the library's best, tuned."),
     ] = None,
     worst_share: options.WorstShare = None,
     test: options.Test = None,
     test_share: options.TestShare = None,
     params: Annotated[str | None, option("--params", "FILE.ne", "NEAT's parameters. Default: steady.")] = None,
-    start: Annotated[str | None, option("--start", "GENOME", "A genome or population file to start from.")] = None,
+    start: Annotated[
+        str | None, option("--start", "GENOME", "A genome or population file to start from, or a rule's name.")
+    ] = None,
     search: Annotated[
         str | None,
-        option("--search", "NAME", "neat (default), cma, random or FILE.py:CLASS."),
+        option("--search", "NAME", "refine (default in the full mode), neat, cma, random or FILE.py:CLASS."),
     ] = None,
     population: Annotated[
-        int | None, option("--population", "N", "Genomes in a generation. Default: the parameters' pop_size, 200.")
+        int | None, option("--population", "N", "Genomes in a generation. Default: 14 in the full mode, else 200.")
     ] = None,
     generations: Annotated[int | None, option("--generations", "N", "Default: 100.")] = None,
+    budget: Annotated[
+        str | None, option("--budget", "TIME", "For the whole command. Default: 10min in the full mode.")
+    ] = None,
     target_fitness: Annotated[
         float | None, option("--target-fitness", "X", "Stop once the best so far reaches this. The reference has 1.")
     ] = None,
     batch: options.Batch = None,
-    seeds: Annotated[int | None, option("--seeds", "N", "Seeds per scenario in a generation. Default: 5.")] = None,
+    seeds: Annotated[
+        int | None, option("--seeds", "N", "Seeds per scenario in a generation. Default: 5, or to suit the budget.")
+    ] = None,
     final_seeds: options.FinalSeeds = None,
     seed: Annotated[int | None, option("--seed", "N", "The same seed gives the same winner. Default: 1.")] = None,
     engine: Annotated[
         str | None,
-        option("--engine", "hybrid|ns3|fast", "Default: hybrid, which screens on fast and decides in ns-3."),
+        option(
+            "--engine",
+            "hybrid|ns3|fast",
+            "hybrid screens on fast and decides in ns-3. Default: fast in the full mode, else hybrid.",
+        ),
     ] = None,
     jobs: options.Jobs = None,
     dask: options.Dask = None,
@@ -70,9 +82,21 @@ def command(
     """Learn a scheduler, and write it as a ProgMP program."""
     flags: dict[str, Any] = {key: None if value is False else value for key, value in locals().items()}
     flags["out"] = True if out is None else out
-    run = neatmp.evolve(**flags, listeners=[print_trial], progress=True)
+    try:
+        run = neatmp.evolve(**flags, listeners=[print_trial], progress=True)
+    except neatmp.RunError as error:
+        if error.result and error.result.trials:
+            _print_front(error.result)
+        raise
+    _print_front(run)
     print(f"Wrote {run.folder}/winner.progmp and winner.genome, after {len(run.history)} generations.")
     print(f"The report is {run.folder}/report.html.")
+
+
+def _print_front(run: neatmp.SearchResult) -> None:
+    if len(front := run.to_frame("front")) > 1:
+        print("The trade-off on the training scenarios. Each of these programs is in the run's folder.\n")
+        print(front.to_string(index=False, float_format="{:.4g}".format), end="\n\n")
 
 
 def print_trial(event: object) -> None:

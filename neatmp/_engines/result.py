@@ -59,6 +59,7 @@ class Result:
     cpu_seconds: float = field(compare=False)
     samples: Samples | None = field(default=None, compare=False, repr=False)
     own: Mapping[str, float] = field(default_factory=dict, hash=False)  # the workload's own fields
+    extra_share: float = 0.0
 
     if not TYPE_CHECKING:  # or a type checker would accept any name
 
@@ -105,6 +106,7 @@ def make_result(
     samples = Samples(counters["written_ms"], counters["latency_ms"], counters["samples_delivered"])
     # A run in which nothing was even written has waited for all of its length.
     ordered_ms = np.sort(samples.latency_ms) if len(samples.latency_ms) else np.array([setup.duration_ns / 1e6])
+    sent_bytes = sum(flow["bytes_sent"] for flow in counters["paths"])
     return Result(
         scenario=scenario,
         scheduler=scheduler,
@@ -119,6 +121,7 @@ def make_result(
         latency_p95_ms=quantile(ordered_ms, 0.95),
         on_time_share=_on_time_share(samples, setup.workload.deadline_ns),
         cost=_cost(counters, setup),
+        extra_share=max(0.0, 1 - counters["bytes_delivered"] / sent_bytes) if sent_bytes else 0.0,
         paths=tuple(
             PathResult(
                 path.name,

@@ -11,8 +11,8 @@ from neatmp._evolution.copies import Copies
 from neatmp._evolution.searchable import Entrant
 from neatmp._evolution.settings import Settings
 from neatmp._files import locate
-from neatmp._genome import ignored_params, load_genomes, load_params
-from neatmp._neat import FormatError, Gene, Genome, Params
+from neatmp._genome import ignored_params, load_genomes, load_params, with_weights
+from neatmp._neat import FormatError, Genome, Params
 from neatmp._program import Program, named_apart, shipped_scheduler
 from neatmp._scheduler import program_of
 from neatmp._search import MAX_POPULATION, Candidate, GenomeSpace, Search
@@ -54,11 +54,10 @@ class Blueprint:
             return candidate
         start = self.space.genomes[0]
         reach = _reach(start)
-        genes = [
-            Gene(gene.source, gene.target, (2 * share - 1) * reach, gene.recurrent, gene.enabled, gene.innovation)
-            for gene, share in zip(start.genes, candidate, strict=True)
-        ]
-        return Genome(start.nodes, genes)
+        return with_weights(start, ((2 * share - 1) * reach for share in candidate))
+
+    def variations(self, text: str) -> Sequence[str]:
+        return ()
 
     def entrant(self, candidate: Candidate) -> Entrant:
         genome = self.genome(candidate)
@@ -84,12 +83,7 @@ class Blueprint:
 
 
 def make_blueprint(settings: Settings, cases: Sequence[Case], copies: Copies, warnings: Warnings) -> Blueprint:
-    config = settings.config
-    with settings.blaming("pool"):
-        pool = named_apart([program_of(member, settings.base("pool")) for member in config.pool])
-        labels = [member.label for member in pool]
-        if repeated := next((label for label in labels if labels.count(label) > 1), None):
-            raise InputError(f"the pool member '{repeated}' is named twice", "name it once")
+    config, pool = settings.config, make_pool(settings)
     if config.start is None:
         model = _new_model(settings, cases, pool)
         start = [start_genome(model)]
@@ -100,10 +94,10 @@ def make_blueprint(settings: Settings, cases: Sequence[Case], copies: Copies, wa
         model = _model_of_start(settings, cases, pool, start[0], path)
         copies.add_file("start", "genome", path)
     with settings.blaming("name"):
-        model = replace(model, name=config.name, trained_on=_trained_on(cases), notes=())
+        model = replace(model, name=config.name, trained_on=trained_on(cases), notes=())
     labels = copies.add_programs("pool", model.pool)
     members = tuple(replace(member, label=label) for member, label in zip(model.pool, labels, strict=True))
-    params, reach = _params(settings, copies, warnings), _reach(start[0])
+    params, reach = search_params(settings, copies, warnings), _reach(start[0])
     shares = [(gene.weight / reach + 1) / 2 for gene in start[0].genes]
     space = GenomeSpace(shares, int(params["pop_size"]), config.seed, start, params)
     blueprint = Blueprint(replace(model, pool=members), model.pool, space)
@@ -111,12 +105,21 @@ def make_blueprint(settings: Settings, cases: Sequence[Case], copies: Copies, wa
     return blueprint
 
 
+def make_pool(settings: Settings) -> list[Program]:
+    with settings.blaming("pool"):
+        pool = named_apart([program_of(member, settings.base("pool")) for member in settings.config.pool])
+        labels = [member.label for member in pool]
+        if repeated := next((label for label in labels if labels.count(label) > 1), None):
+            raise InputError(f"the pool member '{repeated}' is named twice", "name it once")
+    return pool
+
+
 def _reach(start: Genome) -> float:
     """The largest weight that a list of numbers can give. Only the weights' ratios matter to a choice."""
     return max([1.0, *(2 * abs(gene.weight) for gene in start.genes)])
 
 
-def _params(settings: Settings, copies: Copies, warnings: Warnings) -> Params:
+def search_params(settings: Settings, copies: Copies, warnings: Warnings) -> Params:
     with settings.blaming("params"):
         path = locate("parameter file", settings.config.params, settings.base("params"))
     params = load_params(path)
@@ -180,7 +183,7 @@ def _model_of_start(
     return model
 
 
-def _trained_on(cases: Sequence[Case]) -> tuple[TrainedOn, ...]:
+def trained_on(cases: Sequence[Case]) -> tuple[TrainedOn, ...]:
     setups = (case.scenario.template for case in cases)
     return tuple(
         dict.fromkeys(

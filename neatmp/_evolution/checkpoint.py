@@ -58,6 +58,13 @@ class Finalist(BaseModel):
     misses: list[str]
 
 
+class FrontPoint(BaseModel):
+    genome: str
+    score: float  # over the reference's
+    fields: dict[str, float]  # means: the required ones, and the objective's
+    qualifies: bool
+
+
 class Selection(BaseModel):
     """The choice of a winner, after so many generations and with so many final seeds."""
 
@@ -65,10 +72,22 @@ class Selection(BaseModel):
     final_seeds: int
     finalists: list[Finalist]  # of the last attempt, best first
     seeds: dict[str, tuple[int, int]]  # each stage's first and last
+    front: list[FrontPoint] = []
 
     @property
     def winner(self) -> Finalist | None:
         return next((finalist for finalist in self.finalists if not finalist.misses), None)
+
+
+class Decisions(BaseModel):
+    """What was settled by simulation before the first generation. None leaves a setting to its default."""
+
+    start: str | None = None
+    rival: str | None = None
+    seeds: int | None = None
+    batch: int | None = None
+    final_seeds: int | None = None
+    test_engine: str | None = None
 
 
 class Checkpoint(BaseModel):
@@ -85,6 +104,9 @@ class Checkpoint(BaseModel):
     champions: list[Champion] = []  # best first
     elite: list[str] = []  # the last generation's best candidates
     selection: Selection | None = None
+    decided: Decisions = Decisions()
+    spent_s: float = 0  # of its budget, up to the last generation
+    exhausted_s: float = 0  # the budget that ended the generations
 
 
 def dump_checkpoint(checkpoint: Checkpoint) -> str:

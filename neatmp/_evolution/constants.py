@@ -47,6 +47,9 @@ class Constants:
         usual = max(8, 4 + int(3 * math.log(len(shares))))  # CMA-ES's own rule, but for the fewest
         self.space = Space(shares, population or usual, seed)
 
+    def variations(self, text: str) -> Sequence[str]:
+        return ()
+
     def entrant(self, candidate: Candidate) -> Entrant:
         if isinstance(candidate, Genome):
             raise InputError("the optimiser proposed a genome for a program's constants", "propose numbers")

@@ -7,11 +7,15 @@ from statistics import fmean, geometric_mean
 import numpy as np
 
 from neatmp._engines import Result
+from neatmp._evolution.means import MeanBound
+from neatmp._program import Program
 from neatmp.eval import Case, Requirement
 
 MAX_SAMPLES = 1024  # kept of one run while screening
 STEEPNESS = 5.0  # a miss by the share s scales fitness by 1 / (1 + 5 s)^2
 _MAX_SEED_RATIO = 1e3
+_AMOUNTS = {"goodput", "on_time", "cost", "traffic"}  # objectives in which a difference counts, more than a factor
+_CUSHION = 0.5  # of the reference's mean score
 _LEAST_GOODPUT_MBPS = 1e-9
 
 
@@ -20,6 +24,7 @@ class ScoredRun:
     score: float
     result: Result
     stride: int = 1  # the result keeps one in so many of its sorted latency samples
+    anchors: Sequence[float] = ()  # for each of the goal's means, its anchor's figure on the same seed
 
     def thinned(self, stride: int) -> "ScoredRun":
         samples, step = self.result.samples, stride // self.stride
@@ -27,7 +32,7 @@ class ScoredRun:
             return self
         kept_ms = np.sort(samples.latency_ms)[step // 2 :: step].copy()
         result = replace(self.result, samples=replace(samples, written_ms=np.empty(0), latency_ms=kept_ms))
-        return ScoredRun(self.score, result, stride)
+        return replace(self, result=result, stride=stride)
 
     def compact(self) -> "ScoredRun":
         """A whole generation's samples would not fit in memory, and a quantile needs few of them."""
@@ -58,10 +63,43 @@ class Goal:
     # Each scenario has too few seeds to be judged alone. The floor then applies to their mean, and their ratios have a
     # geometric mean, since an arithmetic one of noisy ratios rewards luck.
     batched: bool = False
+    means: Sequence[MeanBound] = ()
+    by_seed: bool = False  # every scenario counts as a family, as one does whose seeds play other parts of a trace
+
+    @property
+    def anchors(self) -> list[Program]:
+        return list(dict.fromkeys(bound.anchor for bound in self.means if bound.anchor))
+
+    def anchored(self, runs: Runs, of_anchors: Mapping[Program, Runs]) -> Runs:
+        """The runs, with what the means' anchors got on the same scenarios and seeds."""
+
+        def figures(index: int, place: int) -> list[float]:
+            return [
+                each.value(of_anchors[each.anchor][index][place].result) if each.anchor else 0 for each in self.means
+            ]
+
+        if not self.means:
+            return runs
+        return {
+            index: [replace(run, anchors=figures(index, place)) for place, run in enumerate(own)]
+            for index, own in runs.items()
+        }
+
+    def measured_means(self, runs: Runs) -> list[tuple[Requirement, float]]:
+        """For each of the means, its bound as a number and the runs' figure."""
+        return [
+            (
+                bound.against([[run.anchors[place] for run in own] for own in runs.values()]),
+                bound.mean([[bound.value(run.result) for run in own] for own in runs.values()]),
+            )
+            for place, bound in enumerate(self.means)
+        ]
 
     def rate(self, runs: Runs, reference: Runs) -> Rating:
+        cushion = self._cushion(reference)
         ratios = [
-            self._ratio(index, [run.score for run in own], [run.score for run in reference[index]])
+            self._ratio(index, *([run.score + cushion for run in each] for each in (own, reference[index])))
+            ** (1 + _CUSHION * bool(cushion))
             for index, own in runs.items()
         ]
         mean = geometric_mean(map(_bounded, ratios)) if self.batched else fmean(ratios)
@@ -71,9 +109,10 @@ class Goal:
         return Rating(ratio, below_floor + self.requirement_shortfall(runs))
 
     def requirement_shortfall(self, runs: Runs) -> float:
+        on_average = sum(bound.shortfall(value) for bound, value in self.measured_means(runs))
         if not self.requirements:
-            return 0
-        return fmean(
+            return on_average
+        return on_average + fmean(
             sum(requirement.shortfall(requirement.measure(results)) for requirement in self.requirements)
             for results in map(_poolable, runs.values())
         )
@@ -84,6 +123,11 @@ class Goal:
             f"{share:.1%} of the reference's goodput on {place}, below the floor of {self.floor:.0%}"
             for place, share in self._goodput_shares(runs, reference).items()
             if share < self.floor
+        ]
+        found += [
+            f"{mean} missed: {value:.4g}, against {bound.bound:.4g}"
+            for mean, (bound, value) in zip(self.means, self.measured_means(runs), strict=True)
+            if not bound.holds(value)
         ]
         for index, own in runs.items():
             for assessment in (requirement.assess(_poolable(own)) for requirement in self.requirements):
@@ -104,6 +148,16 @@ class Goal:
         ]
         return replace(self, floor=min(1.0, self.floor * (1 + margin / 2)), requirements=requirements)
 
+    def _cushion(self, reference: Runs) -> float:
+        """What is added to every score before ratios are taken seed by seed.
+
+        In an outage, one scheduler's trickle can be many times another's, and such runs would drown out all others.
+        """
+        objectives = {self.cases[index].objective.digest for index in reference}
+        if not (self.by_seed and len(objectives) == 1 and objectives <= _AMOUNTS):
+            return 0
+        return _CUSHION * fmean(run.score for runs in reference.values() for run in runs)
+
     def _goodput_shares(self, runs: Runs, reference: Runs) -> dict[str, float]:
         def goodputs(outcomes: Sequence[ScoredRun]) -> list[float]:
             return [max(outcome.result.goodput_mbps, _LEAST_GOODPUT_MBPS) for outcome in outcomes]
@@ -116,7 +170,7 @@ class Goal:
 
     def _ratio(self, index: int, ours: Sequence[float], theirs: Sequence[float]) -> float:
         """A ratio of means. In a family each seed is another network, and each counts alike, however fast it is."""
-        if not self.cases[index].scenario.ranges:
+        if not (self.by_seed or self.cases[index].scenario.ranges):
             return fmean(ours) / fmean(theirs)
         ratios = (own / other for own, other in zip(ours, theirs, strict=True))
         return geometric_mean(map(_bounded, ratios))

@@ -2,6 +2,7 @@
 
 import errno
 import fcntl
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,12 +16,14 @@ from neatmp._outputs import make_folder
 CHECKPOINTS = ("checkpoint.json", "checkpoint.previous.json")
 POPULATION = "population.txt"
 RESULTS = "results"
+FRONT = "front"
 REPORT = "report.html"
 MAX_CHECKPOINT_BYTES = 1 << 30
 
 _WINNER = ("winner.genome", "winner.progmp")
+_NEAREST = ("nearest.genome", "nearest.progmp")
 _PROGRESS = ("run.json", "history.csv", "best.genome", "best.progmp", POPULATION)
-_OUTPUTS = (*CHECKPOINTS, *_PROGRESS, *_WINNER, RESULTS, REPORT)
+_OUTPUTS = (*CHECKPOINTS, *_PROGRESS, *_WINNER, *_NEAREST, FRONT, RESULTS, REPORT)
 
 
 class RunFolder:
@@ -99,12 +102,21 @@ class RunFolder:
 
     def set_winner_aside(self) -> None:
         """An extended run that ends without a winner must not seem to have one."""
-        for name in filter(self._has, _WINNER):
+        earlier = list(filter(self._has, _WINNER))
+        for name in earlier:
             (self.path / name).replace(self.path / name.replace("winner", "earlier"))
         (self.path / REPORT).unlink(missing_ok=True)
-        if self._has(RESULTS):
+        if earlier and self._has(RESULTS):
             shutil.rmtree(self.path / f"earlier.{RESULTS}", ignore_errors=True)
             (self.path / RESULTS).replace(self.path / f"earlier.{RESULTS}")
+
+    def forget_choice(self) -> None:
+        """Remove the nearest program and the front of an earlier selection."""
+        for name in _NEAREST:
+            (self.path / name).unlink(missing_ok=True)
+        for file in (self.path / FRONT).glob("*"):
+            if re.fullmatch(r"\d+\.(progmp|genome)|front\.csv", file.name):
+                file.unlink()
 
     def _has(self, name: str) -> bool:
         try:

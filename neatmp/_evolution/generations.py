@@ -57,6 +57,10 @@ class _Judge:
         plan, effort, number = self._plan, self._plan.schedule.effort, len(checkpoint.history) + 1
         scorer, measured_before = Scorer(plan.runner, plan.screening_engine, plan.goal), self._yardstick.simulations
         fitness, leaders = self._race(scorer, entrants, number)
+        elite = [entrant.text for entrant, _ in leaders]
+        favourite = plan.search.favourite
+        if favourite is not None and (middle := plan.searchable.entrant(favourite)).program:
+            leaders, elite = [(middle, middle.program)], list(dict.fromkeys([middle.text, *checkpoint.elite]))
         new = self._measure(leaders[: effort.champions], checkpoint.champions, number)
         champions = sorted(
             {champion.code_digest: champion for champion in (*checkpoint.champions, *new)}.values(),
@@ -81,7 +85,7 @@ class _Judge:
         update = {
             "history": [*checkpoint.history, row],
             "champions": champions[: effort.candidates - elite_size],
-            "elite": [entrant.text for entrant, _ in leaders[:elite_size]],
+            "elite": elite[:elite_size],
         }
         scores = [min(value / best * steady, MAX_SCORE) if best else 0.0 for value in fitness]
         return scores, checkpoint.model_copy(update=update)

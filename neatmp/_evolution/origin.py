@@ -9,6 +9,8 @@ from neatmp._evolution.settings import Settings, load_settings
 from neatmp._files import read_text, shipped
 from neatmp._scenario import Scenario, scenarios_of, split
 
+_CONFIGS = {"universal": "universal_full", "universal_v1": "universal"}  # where the names differ
+
 
 def training_scenarios(genome: Path) -> list[Scenario]:
     """Those of the run that the genome lies in, or of the config that a shipped genome is named after; or none."""
@@ -22,7 +24,9 @@ def training_scenarios(genome: Path) -> list[Scenario]:
         if saved.get("scenarios", {}).get("object"):
             return []
         settings = Settings.of({}).over_saved(saved)
-    elif genome in shipped("genome").values() and (config := shipped("config").get(genome.stem)):
+    elif genome in shipped("genome").values() and (
+        config := shipped("config").get(_CONFIGS.get(genome.stem, genome.stem))
+    ):
         settings = load_settings(str(config), {})
     else:
         return []

@@ -10,7 +10,8 @@ from neatmp._errors import InputError, RunError, log
 from neatmp._evolution.blueprint import Blueprint
 from neatmp._evolution.checkpoint import Checkpoint, Generation
 from neatmp._evolution.copies import Copies
-from neatmp._evolution.folder import POPULATION, RESULTS, RunFolder
+from neatmp._evolution.folder import FRONT, POPULATION, RESULTS, RunFolder
+from neatmp._evolution.front import front_rows
 from neatmp._evolution.run import Campaign, NoWinner
 from neatmp._evolution.trials import Trial
 from neatmp._outputs import COMMAND
@@ -41,11 +42,12 @@ class Outputs:
             folder.save(run.checkpoint)
             self._saved = run.checkpoint
             self._write_progress(run.checkpoint)
-        if run.winner and self._trials_written is None:
+        chosen = run.winner or run.nearest
+        if chosen and self._trials_written is None:
             self._write_winner()
         for trial in run.trials[self._trials_written :]:
             write_results(trial._comparison, folder.subfolder(f"{RESULTS}/{trial.name}"))
-        self._trials_written = len(run.trials) if run.winner else None
+        self._trials_written = len(run.trials) if chosen else None
 
     @contextmanager
     def recording(self) -> Iterator[None]:
@@ -58,8 +60,11 @@ class Outputs:
             self._after_interrupt()
             raise
         except NoWinner:
-            self._folder.set_winner_aside()
-            self._write_record("no winner")
+            if self._run.trials:
+                self._write_report()
+            else:
+                self._folder.set_winner_aside()
+                self._write_record("no winner")
             raise
         except (InputError, RunError) as error:
             self._after_failure(error)
@@ -74,8 +79,17 @@ class Outputs:
     def _write_winner(self) -> None:
         selection = self._run.checkpoint.selection
         assert selection
-        assert selection.winner
-        self._write("winner", self._run.files(selection.winner.genome))
+        self._folder.forget_choice()
+        if selection.winner:
+            self._write("winner", self._run.files(selection.winner.genome))
+        else:
+            self._folder.set_winner_aside()
+            self._write("nearest", self._run.files(selection.finalists[0].genome))
+            log.info(f"No candidate qualifies. The nearest is {self._folder.path / 'nearest.progmp'}.")
+        for number, point in enumerate(selection.front, 1):
+            self._write(f"{FRONT}/{number}", self._run.files(point.genome))
+        if rows := front_rows(selection.front):
+            self._folder.write(f"{FRONT}/front.csv", csv_text(list(rows[0]), (list(row.values()) for row in rows)))
 
     def _write(self, stem: str, files: dict[str, str]) -> None:
         for suffix, content in files.items():
@@ -85,12 +99,14 @@ class Outputs:
         run = self._run
         if not run.trials:
             return
-        self._write_record("finished")
+        self._write_record("finished" if run.winner else "no winner")
         findings = [JudgedComparison(trial.name, trial.title, trial._comparison, trial.verdict) for trial in run.trials]
-        evidence = gather_for_trials({each.name: each.comparison for each in findings}, run.plan.config.jobs)
+        comparisons = {each.name: each.comparison for each in findings}
+        evidence = gather_for_trials(comparisons, run.plan.config.jobs, brief=bool(run.clock))
         run.plan.warnings.add(*(warning for each in evidence.values() for warning in each.warnings))
         history = [row.model_dump() for row in run.checkpoint.history]
-        write_evolution_report(self._folder.path, findings, evidence, history, self._settings(), self._seeds())
+        settings, front = self._settings(), front_rows(run.front)
+        write_evolution_report(self._folder.path, findings, evidence, history, settings, self._seeds(), front)
 
     def _after_interrupt(self) -> None:
         if self._saved is None:
@@ -164,6 +180,10 @@ class Outputs:
             "copies": model.copies,
             "reference": [program.label for program in plan.reference_candidates],
             "population": self._blueprint.space.population,
+            "search": plan.config.plain()["search"] if "search" in plan.settings.choices else plan.search.name,
+            "start": plan.config.start or self._run.checkpoint.decided.start,
+            "require": plan.config.require or list(map(str, plan.goal.means)),
+            "seeds": plan.schedule.seeds,
             "batch": plan.schedule.batch,
             "final_seeds": plan.schedule.final_seeds,
         }

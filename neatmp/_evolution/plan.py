@@ -1,20 +1,25 @@
 """A search with everything read and checked, so that bad input is refused before any work starts."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from neatmp._engines import Runner, check_jobs, missing
 from neatmp._errors import Warnings
+from neatmp._evolution.checkpoint import Decisions
+from neatmp._evolution.defaults import FULL, full_goal
 from neatmp._evolution.fitness import Goal
 from neatmp._evolution.problem import Problem
 from neatmp._evolution.searchable import Searchable
-from neatmp._evolution.seeds import EFFORTS, Effort, Schedule
-from neatmp._evolution.settings import Config, Settings
+from neatmp._evolution.seeds import EFFORTS, REFINING, Effort, Schedule
+from neatmp._evolution.settings import MAX_GENERATIONS, Config, Settings
 from neatmp._program import Program, at_full_strength, named_apart
 from neatmp._search import Search
+from neatmp.eval import Case
 
 FINAL_SEEDS = {"ns3": 20, "fast": 100}
 FEWEST_FINAL_SEEDS = 10
+_FULL_RUNS = 16  # of a candidate in a generation of the full mode, if no budget decides
 _SEARCHED_PER_FINAL_SEED = 60  # runs on each scenario
 
 
@@ -33,6 +38,16 @@ class Plan:
     test_engine: str
     warnings: Warnings
     progress: bool
+    test_cases: Sequence[Case]
+    onlookers: Sequence[Program] = ()  # in every table, but never its baseline
+    budget_s: float | None = None
+    has_front: bool = False
+
+    @property
+    def generations(self) -> int:
+        """The most that it may run. A budget that the user gave is theirs to fill."""
+        is_open = self.config.budget and "generations" not in self.settings.choices
+        return MAX_GENERATIONS if is_open else self.config.generations
 
     @property
     def config(self) -> Config:
@@ -63,23 +78,31 @@ def make_plan(
     warnings: Warnings,
     progress: bool,
     effort: Effort | None = None,
+    decided: Decisions | None = None,
 ) -> Plan:
+    """What the user has set comes before what was `decided`."""
     config, scenarios, population = settings.config, len(problem.scenarios), searchable.space.population
+    given, decided, is_full = settings.choices, decided or Decisions(), config.mode == FULL
+    goal, test_cases = full_goal(problem, settings) if is_full else (problem._goal, problem._test_cases)
+    optimiser = "refine" if is_full and "search" not in given else config.search
+    seeds = decided.seeds or math.ceil(_FULL_RUNS / scenarios) if is_full and "seeds" not in given else config.seeds
     with settings.blaming("search"):
-        search = Search(config.search, searchable.space, warnings, settings.base("search"))
+        search = Search(optimiser, searchable.space, warnings, settings.base("search"))
     pool = searchable.pool
     known = named_apart([*pool, *(problem._references or searchable.references)])
     pool, candidates = known[: len(pool)], known[len(pool) :]
-    screening_engine, final_engine, test_engine = _engines(config, bool(problem.test), warnings)
-    batch = min(config.batch or scenarios, scenarios)
-    effort, final_seeds = effort or EFFORTS[screening_engine], FINAL_SEEDS[final_engine]
+    screening_engine, final_engine, test_engine = _engines(
+        "fast" if is_full and "engine" not in given else config.engine, config, bool(problem.test), warnings
+    )
+    batch = min(config.batch or decided.batch or scenarios, scenarios)
+    effort, final_seeds = effort or (REFINING if is_full else EFFORTS[screening_engine]), FINAL_SEEDS[final_engine]
     if not problem._goal.requirements:  # whose intervals need all the seeds; else a small search spends less around it
-        affordable = population * config.generations * config.seeds // _SEARCHED_PER_FINAL_SEED
+        affordable = population * config.generations * seeds // _SEARCHED_PER_FINAL_SEED
         final_seeds = min(final_seeds, max(affordable, FEWEST_FINAL_SEEDS))
     return Plan(
         settings=settings,
         problem=problem,
-        goal=replace(problem._goal, batched=batch < scenarios),
+        goal=replace(goal, batched=is_full or batch < scenarios),
         searchable=searchable,
         search=search,
         reference_candidates=candidates,
@@ -88,25 +111,27 @@ def make_plan(
             seed=config.seed,
             scenarios=scenarios,
             batch=batch,
-            seeds=config.seeds,
-            final_seeds=config.final_seeds or final_seeds,
+            seeds=seeds,
+            final_seeds=config.final_seeds or decided.final_seeds or final_seeds,
             effort=effort,
             has_requirements=bool(problem._goal.requirements),
         ),
         screening_engine=screening_engine,
         final_engine=final_engine,
-        test_engine=test_engine,
+        test_engine=decided.test_engine or test_engine,
         warnings=warnings,
         progress=progress,
+        test_cases=test_cases,
+        onlookers=goal.anchors,
     )
 
 
-def _engines(config: Config, has_test: bool, warnings: Warnings) -> tuple[str, str, str]:
+def _engines(engine: str, config: Config, has_test: bool, warnings: Warnings) -> tuple[str, str, str]:
     """Those that screen, pick the winner and run the test."""
-    if config.engine == "ns3":
+    if engine == "ns3":
         return "ns3", "ns3", "ns3"
     reason = None if config.dask else missing("ns3")
-    if reason and (config.engine == "hybrid" or has_test):
+    if reason and (engine == "hybrid" or has_test):
         warnings.add(f"everything runs on the fast engine: {reason}")
     best = "fast" if reason else "ns3"
-    return "fast", best if config.engine == "hybrid" else "fast", best
+    return "fast", best if engine == "hybrid" else "fast", best

@@ -9,6 +9,7 @@ from neatmp._arguments import checked
 from neatmp._engines import Runner, check_jobs, open_runner
 from neatmp._errors import InputError, Warnings
 from neatmp._evolution.fitness import Goal, choose_references
+from neatmp._evolution.means import parse_mean_bound
 from neatmp._evolution.scorer import Scorer
 from neatmp._evolution.settings import Settings, load_settings
 from neatmp._program import named_apart, plain_min_rtt
@@ -33,10 +34,11 @@ class Problem:
         test_share: The share of `scenarios` to set aside for the test, as `split` does with its default seed.
         objective: A name, or a function from one run's `Record` to a score of 0 or more, higher being better.
             The default is each scenario's own, or else its workload's.
-        require: Bounds that must hold on every scenario, such as "latency_p95_ms<=150".
+        require: Bounds that must hold on every scenario, such as "latency_p95_ms<=150", or on the mean over them,
+            such as "mean extra_share<=0.1" or "mean latency_p95_ms<=1.05*redundant".
         floor: The least goodput, as a share of the reference's. The default is 0.9.
-        reference: The schedulers to measure against; each scenario gets the one that is best on it. The default is a
-            meta scheduler's pool, a tuned program as it was, or else "min_rtt".
+        reference: The schedulers to measure against; each scenario gets the one that is best on it. The default is the
+            library's best in the full mode, a meta scheduler's pool, a tuned program as it was, or else "min_rtt".
         worst_share: The share of fitness that goes to the worst scenario, from 0 (the default) to 1.
         jobs: Simulations at a time. The default is one for each core.
         dask: The address of a Dask scheduler, whose workers then run the simulations.
@@ -141,14 +143,18 @@ class Problem:
         with settings.blaming("objective"):
             objectives = objectives_for(training + test, config.objective, settings.base("objective"))
         with settings.blaming("require"):
-            requirements = list(dict.fromkeys(parse_requirement(text, training + test) for text in config.require))
+            bounds = {
+                text: parse_mean_bound(text, training + test, settings.base("require")) for text in config.require
+            }
+            on_each = (parse_requirement(text, training + test) for text, mean in bounds.items() if not mean)
+            requirements, means = list(dict.fromkeys(on_each)), list(filter(None, bounds.values()))
             check_requirements(requirements, training + test)
         with settings.blaming("reference"):
             self._references = named_apart([program_of(one, settings.base("reference")) for one in config.reference])
             check_jobs("fast", [], self._references, here=False)
         cases = list(map(Case, training + test, objectives))
         self._settings, self._test_cases = settings, cases[len(training) :]
-        self._goal = Goal(cases[: len(training)], config.floor, requirements, config.worst_share)
+        self._goal = Goal(cases[: len(training)], config.floor, requirements, config.worst_share, means=means)
         self._workers, self._open_runner, self._scorers = ExitStack(), None, {}
         weakref.finalize(self, self._workers.close)
         warnings.add(*scenario_warnings(training + test), *_doubts(cases), *_overlaps(training, test))

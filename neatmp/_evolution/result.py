@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from neatmp._arguments import FilePath, checked
 from neatmp._errors import Error
 from neatmp._evolution.checkpoint import Generation
+from neatmp._evolution.front import front_rows
 from neatmp._evolution.run import Campaign
 from neatmp._evolution.trials import Trial
 from neatmp._files import expand_home
@@ -39,8 +40,13 @@ class SearchResult:
 
     @property
     def winner(self) -> Scheduler:
-        """The winner. In the `result` of an error it may be just the best so far, and its header then says so."""
+        """The winner. In the `result` of an error it may be just the nearest to one, or the best so far."""
         return scheduler_of(self._run.best())
+
+    @property
+    def front(self) -> list[Scheduler]:
+        """With a requirement, the programs that trade its field against the objective, as in `to_frame("front")`."""
+        return [scheduler_of(self._run.program(point.genome)) for point in self._run.front]
 
     @property
     def constants(self) -> dict[str, int]:
@@ -52,7 +58,8 @@ class SearchResult:
         """One of the tables, with the names of the JSON's fields.
 
         Args:
-            table: "history", or one of `ComparisonResult.to_frame`, which then has all trials and a column `trial`.
+            table: "history", "front", or one of `ComparisonResult.to_frame`, which then has all trials and a
+                column `trial`.
         """
 
         def of_trials(name: str) -> Rows:
@@ -61,7 +68,8 @@ class SearchResult:
             ]
 
         tables: dict[str, Callable[[], Rows]] = {name: partial(of_trials, name) for name in TABLES}
-        return frame(table, tables | {"history": lambda: [row.model_dump() for row in self.history]})
+        tables["history"] = lambda: [row.model_dump() for row in self.history]
+        return frame(table, tables | {"front": lambda: front_rows(self._run.front)})
 
     @checked
     def save(self, folder: FilePath) -> None:

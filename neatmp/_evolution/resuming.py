@@ -45,7 +45,7 @@ def resumed(checkpoint: Checkpoint, now: dict[str, Any], plan: Plan, folder: Run
             folder.path,
         )
     done = len(checkpoint.history)
-    if plan.config.generations < done:
+    if "generations" in plan.settings.choices and plan.generations < done:
         raise InputError(
             f"the run is already past generation {plan.config.generations}", f"give `generations={done}` or more"
         )
@@ -94,8 +94,8 @@ def _fingerprint(plan: Plan, blueprint: Blueprint) -> dict[str, Any]:
         "pool": _digest(map(lasting_text, model.pool)),
         "inputs": list(model.inputs),
         "copies": model.copies or None,  # as in a checkpoint that lacks the key
-        "require": sorted(map(str, plan.goal.requirements)),
         "reference": _digest(lasting_text(program) for program in plan.reference_candidates if config.reference),
+        "require": sorted(map(str, [*plan.goal.requirements, *plan.goal.means])),
         "params": _digest([space.params.replace("pop_size", 2).to_text()]),
         "start": _digest(genome.with_comment("").to_text() for genome in space.genomes if config.start),
         "population": space.population,
@@ -103,7 +103,8 @@ def _fingerprint(plan: Plan, blueprint: Blueprint) -> dict[str, Any]:
         "engine": [plan.screening_engine, plan.final_engine],
         "extended": model.extended,
         "search": plan.search.digest,
-        **{key: getattr(config, key) for key in ("floor", "worst_share", "seeds", "seed", "name")},
+        "seeds": plan.schedule.seeds,
+        **{key: getattr(config, key) for key in ("floor", "worst_share", "seed", "name")},
     }
 
 

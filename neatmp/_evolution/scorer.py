@@ -25,7 +25,7 @@ class Scorer:
         """Unless `exact`, latency samples are thinned."""
         self.engine = engine
         self.simulations = 0
-        self._runner, self._cases, self._exact = runner, goal.cases, exact
+        self._runner, self._goal, self._cases, self._exact = runner, goal, goal.cases, exact
         self._keep_samples = any(requirement.needs_samples for requirement in goal.requirements)
         self._known: dict[str, dict[tuple[int, int], ScoredRun]] = {}  # by code, then scenario and seed
 
@@ -37,7 +37,7 @@ class Scorer:
         title: str = "",
     ) -> tuple[list[Runs], Runs]:
         """Each program's runs, and those of each scenario's reference. With a title, a bar shows the progress."""
-        wanted = [(program, index) for program in programs for index in panel]
+        wanted = [(program, index) for program in (*programs, *self._goal.anchors) for index in panel]
         wanted += [(references[index], index) for index in panel if references]
         jobs = {
             (code_of(program.source), index, seed): Job(
@@ -53,13 +53,14 @@ class Scorer:
             known = self._outcomes(program)
             return [known[index, seed] for seed in panel[index]]
 
+        of_anchors = {each: {index: runs(each, index) for index in panel} for each in self._goal.anchors}
         return (
-            [{index: runs(program, index) for index in panel} for program in programs],
+            [self._goal.anchored({index: runs(each, index) for index in panel}, of_anchors) for each in programs],
             {index: runs(references[index], index) for index in panel if references},
         )
 
     def keep_only(self, programs: Iterable[Program]) -> None:
-        self._known = {code_of(program.source): self._outcomes(program) for program in programs}
+        self._known = {code_of(program.source): self._outcomes(program) for program in (*programs, *self._goal.anchors)}
 
     def _outcomes(self, program: Program) -> dict[tuple[int, int], ScoredRun]:
         return self._known.setdefault(code_of(program.source), {})

@@ -38,6 +38,9 @@ class Searchable(Protocol):
     def seeded(self) -> Sequence[str]:
         """The texts of candidates that are finalists whatever the search finds."""
 
+    def variations(self, text: str) -> Sequence[str]:
+        """Candidates that trade one thing for another more, or less, than this one does."""
+
     def entrant(self, candidate: Candidate) -> Entrant: ...
 
     def program(self, text: str) -> Program | None: ...

@@ -16,6 +16,8 @@ _BLOCK = 20_000_000
 _BLOCKS = 100  # the last one ends below 2^31
 _CALIBRATION, _YARDSTICK, _SHORTLIST, _FINAL, _GENERATIONS = range(0, 5_000_000, 1_000_000)
 
+_WIDEST_PRUNING = 6  # in batches
+
 ELITE_SHARE = 1 / 3  # of the shortlist's candidates; the rest are champions
 
 
@@ -28,12 +30,14 @@ class Effort:
     champions: int  # scored on the yardstick in each generation
     candidates: int  # that enter the shortlist
     shortlist: int  # in its first round; each later one doubles it
+    pruning: int = 0  # for each link of the shortlist's best
 
 
 EFFORTS = {
     "fast": Effort(calibration=20, yardstick=6, champions=2, candidates=48, shortlist=4),
     "ns3": Effort(calibration=2, yardstick=2, champions=1, candidates=6, shortlist=1),
 }
+REFINING = Effort(calibration=16, yardstick=2, champions=1, candidates=9, shortlist=3, pruning=2)
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,17 @@ class Schedule:
 
     def calibration(self) -> Panel:
         return self._spread(self._block + _CALIBRATION, self.effort.calibration * self.seeds, everywhere=True)
+
+    def sample(self, runs: int, stage: int = _CALIBRATION) -> Panel:
+        """About so many runs, on a stage's seeds. A larger sample includes a smaller one."""
+        width, first = min(self.scenarios, runs), self._block + stage
+        indices = sorted(_shuffled(self.seed, -1, self.scenarios)[:width])
+        return dict.fromkeys(indices, range(first, first + round(runs / width)))
+
+    def pruning(self) -> Panel:
+        """On as many scenarios as it can afford, since a link may matter on few."""
+        runs = max(self.effort.pruning * self.seeds * self.batch, min(self.scenarios, _WIDEST_PRUNING * self.batch))
+        return self.sample(runs, _SHORTLIST)
 
     def yardstick(self) -> Panel:
         return self._spread(self._block + _YARDSTICK, self.effort.yardstick * self.seeds)
@@ -95,6 +110,10 @@ class Schedule:
 
 def seeds_of(panel: Panel) -> range:
     return next(iter(panel.values()))
+
+
+def runs_in(panel: Panel) -> int:
+    return sum(map(len, panel.values()))
 
 
 @lru_cache(maxsize=4)

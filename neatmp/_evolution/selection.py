@@ -3,12 +3,15 @@
 import math
 from collections.abc import Sequence
 
-from neatmp._evolution.checkpoint import Checkpoint, Finalist, Selection
+from neatmp._evolution.checkpoint import Checkpoint, Finalist, FrontPoint, Selection
 from neatmp._evolution.fitness import Goal
+from neatmp._evolution.front import MOST_CONTENDERS, front_of
 from neatmp._evolution.plan import Plan
+from neatmp._evolution.pruning import TOLERANCE, pruned
 from neatmp._evolution.scorer import Scorer, code_of
-from neatmp._evolution.seeds import ELITE_SHARE, Panel, seeds_of
-from neatmp._program import Program
+from neatmp._evolution.seeds import ELITE_SHARE, Panel, runs_in, seeds_of
+from neatmp._neat import Genome
+from neatmp._program import Program, plain_min_rtt
 
 FINALISTS = 3
 # While no finalist qualifies, the next attempt looks for safer ones, and gives them twice the seeds.
@@ -17,6 +20,17 @@ HOPELESS_SHORTFALL = 0.25
 SEARCHED_PER_CONTENDER = 25  # a small search has few programs that are worth a second look
 
 Contender = tuple[str, Program]  # a candidate's text, and its program
+
+
+def selection_runs(plan: Plan) -> tuple[int, int]:
+    """About how many runs one attempt takes, in the screening engine and in the final one."""
+    schedule, effort = plan.schedule, plan.schedule.effort
+    rounds, first = max(1, math.ceil(math.log2(effort.candidates / FINALISTS))), runs_in(schedule.shortlist(0, False))
+    screened = (rounds + 1) * (effort.candidates + 2) * first // 2 + 2 * MOST_CONTENDERS * first * plan.has_front
+    if effort.pruning:
+        screened += (len(plan.searchable.space.start) + 3) * runs_in(schedule.pruning())
+    others = 1 + len(plan.searchable.seeded) + bool(effort.pruning) + plan.has_front + len(plan.goal.anchors)
+    return screened, (FINALISTS + others) * runs_in(schedule.final(0))
 
 
 class Selector:
@@ -33,8 +47,13 @@ class Selector:
             (text, each) for text in self._plan.searchable.seeded if (each := self._plan.searchable.program(text))
         ]
         finalists: list[Finalist] = []
+        front: list[FrontPoint] = []
         for attempt, margin in enumerate(MARGINS if candidates else ()):
-            shortlist = list(dict(seeded + self._shortlist(candidates, goal.tightened(margin))).items())
+            best = self._shortlist(candidates, goal.tightened(margin))
+            shorter = dict(self._pruned(best[0][0]) if self._plan.schedule.effort.pruning else ())
+            front = front or self._front([text for text, _ in best + candidates])
+            safe = [(each.genome, self._plan.searchable.program(each.genome)) for each in front if each.qualifies][-1:]
+            shortlist = list((dict(seeded + best) | {text: one for text, one in safe if one} | shorter).items())
             panel = self._noted("final", self._plan.schedule.final(attempt))
             title = self._plan.progress * f"finalists in {self._deciding.engine}"
             programs = [program for _, program in shortlist]
@@ -44,15 +63,40 @@ class Selector:
                 Finalist(genome=genome, fitness=rating.fitness, misses=goal.misses(runs, reference))
                 for (genome, _), runs, rating in zip(shortlist, all_runs, ratings, strict=True)
             ]
+            finalists.sort(key=lambda each: -each.fitness * (1 + TOLERANCE * (each.genome in shorter)))
             hopeless = min(rating.shortfall for rating in ratings) > HOPELESS_SHORTFALL
-            if hopeless or any(not finalist.misses for finalist in finalists):
+            if hopeless or self._plan.budget_s or any(not finalist.misses for finalist in finalists):
                 break
         return Selection(
             generations=len(self._checkpoint.history),
             final_seeds=self._plan.schedule.final_seeds,
-            finalists=sorted(finalists, key=lambda finalist: -finalist.fitness),
+            finalists=finalists,
+            front=front,
             seeds=self._seeds,
         )
+
+    def _pruned(self, text: str) -> list[Contender]:
+        plan, searchable = self._plan, self._plan.searchable
+        panel = self._noted("shortlist", plan.schedule.pruning())
+
+        def fitness(genomes: Sequence[Genome]) -> list[float]:
+            programs = [searchable.entrant(genome).program or plain_min_rtt() for genome in genomes]
+            all_runs, reference = self._screening.run(programs, panel, self._references, plan.progress * "pruning")
+            return [plan.goal.rate(runs, reference).fitness for runs in all_runs]
+
+        shorter = searchable.entrant(pruned(Genome.from_text(text), fitness))
+        return [(shorter.text, shorter.program)] if shorter.program else []
+
+    def _front(self, texts: Sequence[str]) -> list[FrontPoint]:
+        """The first text is the shortlist's best."""
+        plan = self._plan
+        if not (texts and plan.has_front):
+            return []
+        texts = list(dict.fromkeys([texts[0], *plan.searchable.variations(texts[0]), *texts]))[:MOST_CONTENDERS]
+        programs = {text: program for text in texts if (program := plan.searchable.program(text))}
+        panel, title = self._noted("shortlist", plan.schedule.shortlist(1, False)), plan.progress * "front"
+        all_runs, reference = self._screening.run(list(programs.values()), panel, self._references, title)
+        return front_of(plan.goal, list(programs), all_runs, reference)
 
     def _candidates(self) -> list[Contender]:
         checkpoint, searchable = self._checkpoint, self._plan.searchable

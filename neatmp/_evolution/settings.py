@@ -13,6 +13,7 @@ from neatmp._engines import ENGINES, find_engine
 from neatmp._errors import InputError
 from neatmp._files import locate, read_text, suggest
 from neatmp._scenario import Scenario
+from neatmp._scenario.units import parse_time_ns
 from neatmp._scheduler import Scheduler
 from neatmp._search import MAX_POPULATION
 from neatmp._toml import MAX_TOML_BYTES, BadValue, Document, Table, parse_toml
@@ -45,6 +46,12 @@ def _one_of(*choices: str) -> AfterValidator:
     return AfterValidator(check)
 
 
+def _duration(value: str) -> str:
+    if not parse_time_ns(value):
+        raise BadValue("it leaves no time", 'give a time such as "10min"')
+    return value
+
+
 _Listed = BeforeValidator(lambda value: [value] if isinstance(value, (str, *_OBJECTS)) else value)
 _Given = PlainValidator(_text_or_object)
 Names = Annotated[list[str], _Listed]
@@ -67,12 +74,13 @@ class Config(Table):
     reference: NamesOrObjects = Field([])
     worst_share: float = Field(0.0, ge=0, le=1)
     test: NamesOrObjects = Field([])
-    test_share: float | None = Field(None, gt=0, lt=1)
+    test_share: float | None = Field(None, ge=0, lt=1)
     params: str = "steady"
     start: str | None = None
-    search: Code = "neat"
+    search: Code = "neat"  # "refine" in the full mode
     population: int | None = Field(None, ge=2, le=MAX_POPULATION)
     generations: int = Field(100, ge=1, le=MAX_GENERATIONS)
+    budget: Annotated[str, AfterValidator(_duration)] | None = None
     target_fitness: float | None = Field(None, gt=0)
     batch: int | None = Field(None, ge=1)
     seeds: int = Field(5, ge=1, le=MAX_SEEDS)

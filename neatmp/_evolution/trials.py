@@ -18,6 +18,9 @@ from neatmp.eval.verdict import gain_phrase, headline, standing_between
 
 MAX_KERNEL_SEEDS = 10
 MAX_MISSES_SHOWN = 5
+MODEL = "linux_model"
+ONLOOKERS = ("universal", MODEL)  # in every table of an evolution
+LEAST_USEFUL_GAIN = 1.005
 
 
 @dataclass(frozen=True, repr=False)
@@ -26,7 +29,8 @@ class Trial(ComparisonResult):
 
     Attributes:
         name: "training" or "test", followed by "_mininet" or "_tunnel" in a validation.
-        fitness: By scheduler, its score over the reference's, before any penalty. The first is "winner".
+        fitness: By scheduler, its score over the reference's, before any penalty. The first is "winner",
+            or "nearest" if no candidate qualified.
         best_member: The best of the rivals, which is the baseline.
         ratio: The winner's fitness over that rival's.
         misses: Where the winner misses the floor or a requirement.
@@ -59,14 +63,20 @@ class Trials:
         stages: list[tuple[str, str, Sequence[Case], range, list[int] | None]] = [
             ("training", plan.final_engine, cases, seeds_of(panel), fixed)
         ]
-        if plan.problem._test_cases:
-            stages.append(("test", plan.test_engine, plan.problem._test_cases, plan.schedule.test(), None))
-        simulated = []
+        if plan.test_cases:
+            stages.append(("test", plan.test_engine, plan.test_cases, plan.schedule.test(), None))
+        listed = {each.label for each in plan.rivals}
+        programs, simulated = [winner, *plan.rivals, *(each for each in plan.onlookers if each.label not in listed)], []
         for name, engine, of_stage, seeds, references in stages:
-            simulated.append(self._trial(name, engine, of_stage, [winner, *plan.rivals], seeds, references))
+            simulated.append(self._trial(name, engine, of_stage, programs, seeds, references))
             yield simulated[-1]
         if kernel := plan.config.validate_in:
-            programs = [winner, *plan.rivals, *[load_scheduler(STOCK)] * find_engine(kernel).has_stock_scheduler]
+            if find_engine(kernel).has_stock_scheduler:  # which then takes the place of its model
+                needed = [*plan.rivals, *plan.goal.anchors]
+                programs = [
+                    *(each for each in programs if each.label != MODEL or each in needed),
+                    load_scheduler(STOCK),
+                ]
             for (name, _, of_stage, seeds, references), before in zip(stages, simulated, strict=True):
                 trial = self._trial(name, kernel, of_stage, programs, seeds[:MAX_KERNEL_SEEDS], references)
                 yield replace(trial, name=f"{name}_{kernel}", verdict=trial.verdict + carry_over(before, trial))
@@ -92,6 +102,8 @@ class Trials:
             comparison = replace(comparison, warnings=[each for each in comparison.warnings if each not in known])
         goal = replace(plan.goal, cases=cases)
         runs = [_runs(comparison, column) for column in range(len(programs))]
+        by_label = dict(zip((program.label for program in programs), runs, strict=True))
+        runs = [goal.anchored(each, {anchor: by_label[anchor.label] for anchor in goal.anchors}) for each in runs]
         candidates = [runs[1 + plan.rivals.index(program)] for program in plan.reference_candidates]
         chosen = dict(enumerate(references)) if references else choose_references(goal, candidates)
         reference = {index: candidates[choice][index] for index, choice in chosen.items()}
@@ -99,13 +111,22 @@ class Trials:
         fitness = [goal.rate(each, reference).ratio for each in runs]
         misses = goal.misses(runs[0], reference)
 
-        comparison = comparison.against(best)
-        verdict = [headline(comparison, 0, "The winner")]
+        shown = [*(bound.field for bound in goal.means), *["extra_share"] * goal.by_seed]
+        comparison = replace(comparison, shown=shown).against(best)
+        subject = "The winner" if programs[0].label == "winner" else "The nearest program"
+        verdict = [headline(comparison, 0, subject)]
         if not misses and goal.requirement_shortfall(runs[best]) > 0:
             verdict.append("It meets the requirements, and no rival does; that one comes closest.")
         elif not misses and (own := goal.misses(runs[best], reference)):
             verdict.append(f"Unlike the winner, {programs[best].label} would not qualify here: {own[0]}.")
-        verdict += [f"The winner falls short here: {miss}." for miss in misses[:MAX_MISSES_SHOWN]]
+        elif not misses and engine == self._last_word(name):
+            verdict += _nothing_to_gain(comparison, programs[best].label)
+        verdict += [
+            f"It meets {mean}: {value:.4g}, against {bound.bound:.4g}."
+            for mean, (bound, value) in zip(goal.means, goal.measured_means(runs[0]), strict=True)
+            if bound.holds(value)
+        ]
+        verdict += [f"{subject} falls short here: {miss}." for miss in misses[:MAX_MISSES_SHOWN]]
         if len(misses) > MAX_MISSES_SHOWN:
             verdict.append(f"It falls short in {len(misses) - MAX_MISSES_SHOWN} more places.")
         return Trial(
@@ -118,6 +139,11 @@ class Trials:
             misses=misses,
             verdict=verdict,
         )
+
+    def _last_word(self, name: str) -> str | None:
+        """The engine of this trial if it is the best evidence from simulation."""
+        plan = self._plan
+        return plan.test_engine if name == "test" else None if plan.test_cases else plan.final_engine
 
     def _compare(
         self, name: str, engine: str, cases: Sequence[Case], programs: Sequence[Program], seeds: range, alone: bool
@@ -136,6 +162,15 @@ class Trials:
                 keep_samples=any(requirement.needs_samples for requirement in self._plan.goal.requirements),
                 on_done=lambda _: bar.advance(),
             )
+
+
+def _nothing_to_gain(comparison: Comparison, rival: str) -> list[str]:
+    standing = comparison.overall[0].standing
+    if standing.verdict.endswith("better") and standing.ratio.estimate >= LEAST_USEFUL_GAIN:
+        return []
+    if standing.ratio.estimate >= LEAST_USEFUL_GAIN:
+        return [f"These scenarios and seeds are too few to show that there is anything to gain over {rival}."]
+    return [f"The search found nothing to gain here: use {rival}."]
 
 
 def carry_over(simulated: Trial, kernel: Trial) -> list[str]:

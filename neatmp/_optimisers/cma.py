@@ -8,7 +8,7 @@ import cma
 import numpy as np
 
 from neatmp._errors import InputError
-from neatmp._search import Space
+from neatmp._search import NearSpace, Space
 
 FIRST_STEP = 0.25  # of each range
 LEAST_POPULATION = 3
@@ -28,7 +28,18 @@ class CmaEs:
             "verbose": -9,
         }
         start = [*space.start, 0.5][: max(self._dimensions, 2)]  # cma needs two dimensions
-        self._strategy = cma.CMAEvolutionStrategy(start, FIRST_STEP, options)
+        step = FIRST_STEP
+        if isinstance(space, NearSpace):  # a search has too few generations to learn how so many weights go together
+            step, options["CMA_diagonal"] = space.step, True
+        self._strategy = cma.CMAEvolutionStrategy(start, step, options)
+
+    @property
+    def favourite(self) -> list[float]:
+        return list(self._strategy.result.xfavorite[: self._dimensions].tolist())
+
+    @property
+    def step(self) -> float:
+        return float(np.median(self._strategy.stds))
 
     def ask(self) -> list[list[float]]:
         self._asked = self._strategy.ask()

@@ -33,6 +33,7 @@ MEASURES = (
     "latency_p95_ms",
     "on_time_share",
     "cost",
+    "extra_share",
 )
 _TAKEN_FIELDS = "scenario scheduler engine seed paths cross warnings packets cpu_seconds samples own score sweep"
 

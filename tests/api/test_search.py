@@ -19,7 +19,7 @@ CLIMBER = f"{EXAMPLES}/optimiser.py:HillClimber"
 
 @pytest.fixture
 def problem():
-    return neatmp.Problem("net.toml", floor=0)
+    return neatmp.Problem("net.toml", objective="thesis", floor=0)
 
 
 @pytest.mark.parametrize("search", ["neat", "cma", "random", CLIMBER])
@@ -48,7 +48,7 @@ def test_listeners_get_what_the_result_holds(problem):
     assert events == [*run.history, run.trials["training"]]
     assert list(run.to_frame("history").generation) == [1, 2, 3]
     rivals = ["min_rtt_50_portable", "round_robin_portable", "min_rtt_50", "round_robin"]
-    assert list(run.to_frame().scheduler) == ["winner", *rivals, "wifi alone", "lte alone"]
+    assert list(run.to_frame().scheduler) == ["winner", *rivals, "universal", "linux_model", "wifi alone", "lte alone"]
 
 
 def test_an_argument_overrides_the_problem_and_the_problem_the_config(tmp_path, problem):
@@ -66,7 +66,10 @@ def test_an_argument_overrides_the_problem_and_the_problem_the_config(tmp_path, 
 def test_a_run_without_a_winner_keeps_its_closest():
     with pytest.raises(neatmp.RunError, match="no candidate qualifies") as failure:
         neatmp.evolve(neatmp.Problem("net.toml", require="goodput_mbps>=7"), **SMALL)
-    assert "provisional" in failure.value.result.winner.source
+    [trial] = failure.value.result.trials.values()
+    assert next(iter(trial.fitness)) == "nearest"
+    assert "goodput_mbps>=7 missed on net.toml" in trial.misses[0]
+    assert neatmp.simulate("net.toml", failure.value.result.winner)[0].goodput_mbps > 4
 
 
 @pytest.mark.parametrize("name", ["cma", CLIMBER])
@@ -129,7 +132,7 @@ def test_an_interrupt_or_a_faulty_listener_loses_no_tuning(problem, fault, kind)
 def test_namesakes_stay_apart_in_a_pool_and_among_references():
     first, second, third = (neatmp.Scheduler(name, name="learned") for name in ("min_rtt", "redundant", "round_robin"))
     run = neatmp.evolve(neatmp.Problem("net.toml", reference=third, floor=0), pool=[first, second], **SMALL)
-    assert len(run.trials["training"].fitness) == 4
+    assert len(run.trials["training"].fitness) == 6
 
 
 def test_a_run_in_memory_is_explained_on_its_own_scenarios():

@@ -123,7 +123,7 @@ def test_random_search_in_batches_with_another_reference_and_each_scenarios_own_
     for number, objective in enumerate(["goodput", "latency", "cost"]):
         (tmp_path / f"{number}.toml").write_text(f'objective = "{objective}"\n{TWO_PATHS}')
     flags = {"scenarios": "0.toml 1.toml 2.toml", "batch": 1, "reference": "redundant", "worst_share": 0.3}
-    evolve(tmp_path, search="random", floor=0, **flags)
+    evolve(tmp_path, mode="meta", objective=None, search="random", floor=0, **flags)
     scenarios = record_of(tmp_path / "run")["scenarios"]
     assert [(each["objective"], each["reference"]) for each in scenarios] == [
         (objective, "redundant") for objective in ("goodput", "latency", "cost")

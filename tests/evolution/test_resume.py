@@ -222,4 +222,5 @@ def test_an_extended_run_without_a_winner_sets_the_earlier_one_and_its_tables_as
     evolve(shorter.parent, "--resume", generations=4, status=1)
     assert (shorter / "earlier.progmp").read_text() == winner
     assert (shorter / "earlier.results/training/results.json").exists()
-    assert not [*shorter.glob("winner.*"), *shorter.glob("results"), *shorter.glob("report.html")]
+    assert not [*shorter.glob("winner.*"), *shorter.glob("report.html")]
+    assert "nearest" in (shorter / "results/training/summary.csv").read_text()

@@ -1,13 +1,20 @@
 """Whole runs whose engines are formulas, so that the right outcome is known."""
 
+import math
 from contextlib import nullcontext
+from statistics import median
 
 import pytest
+from support.cli import TWO_PATHS
 from support.evolution import FormulaRunner, evolve, record_of
 
 from neatmp._engines import PathResult
 from neatmp._evolution import plan, problem
 from neatmp._evolution.scorer import code_of
+
+
+def is_candidate(job):
+    return "@neatmp" in job.program.source and job.program.label != "universal"
 
 
 @pytest.fixture
@@ -18,7 +25,7 @@ def engines(monkeypatch):
         def fields(job):
             common = {"scenario": job.scenario.name, "scheduler": job.program.label, "engine": job.engine}
             paths = (PathResult(job.scenario.path_names[0], 1, 1, 1, 0),)
-            return common | {"paths": paths} | (learned if "@neatmp" in job.program.source else member)(job)
+            return common | {"paths": paths} | (learned if is_candidate(job) else member)(job)
 
         runner = FormulaRunner(fields)
         monkeypatch.setattr(problem, "open_runner", lambda jobs, dask: nullcontext(runner))
@@ -39,9 +46,11 @@ def test_ns3_picks_the_winner_among_the_few_that_fast_likes_best(engines, tmp_pa
 
     runner = engines(lambda job: {"value": length(job) if job.engine == "fast" else 1e4 / length(job)})
     evolve(tmp_path, engine="hybrid")
-    screened = {length(job) for job in runner.jobs if job.engine == "fast" and "@neatmp" in job.program.source}
-    finalists = {length(job) for job in runner.jobs if job.engine == "ns3" and "@neatmp" in job.program.source}
-    assert finalists == set(sorted(screened)[-3:])
+    screened = {length(job) for job in runner.jobs if job.engine == "fast" and is_candidate(job)}
+    finalists = {length(job) for job in runner.jobs if job.engine == "ns3" and is_candidate(job)}
+    assert len(finalists) == 3 < len(screened) / 2
+    assert max(finalists) == max(screened)
+    assert min(finalists) > median(screened)  # not the third best of all, which may have been no generation's champion
     assert len(code_of((tmp_path / "run/winner.progmp").read_text())) == min(finalists)
 
     stages = record_of(tmp_path / "run")["seeds"]
@@ -105,7 +114,31 @@ def test_validation_says_whether_the_gain_carried_over(engines, tmp_path, in_ker
     assert sentence in said(evolve(tmp_path, engine="hybrid", validate="mininet"))
     in_mininet = {job.program.label for job in runner.jobs if job.engine == "mininet"}
     pool = {"min_rtt_50_portable", "round_robin_portable", "min_rtt_50", "round_robin"}
-    assert in_mininet == {"winner", *pool, "linux_default", "wifi alone", "lte alone"}
+    assert in_mininet == {"winner", *pool, "universal", "linux_default", "wifi alone", "lte alone"}
+
+
+@pytest.mark.parametrize(("value", "advice"), [(1.002, True), (0.9, True), (1.2, False)])
+def test_a_run_that_gains_nothing_says_so(engines, tmp_path, value, advice):
+    engines(lambda job: {"value": value})
+    verdict = said(evolve(tmp_path, mode="static", reference="tap"))
+    assert ("The search found nothing to gain here: use tap." in verdict) == advice
+
+
+def test_the_reference_of_the_full_mode_is_the_library_s_best_with_its_best_constant(engines, tmp_path):
+    def member(job):
+        target = dict(job.program.constants).get("R1", 1000)
+        return {"value": 3 - abs(math.log(target / 5600)) if job.program.name == "tap" else 1}
+
+    engines(lambda job: {"value": 6}, member)
+    assert "better than tap:R1=5600 (tuned): +100%" in said(evolve(tmp_path, mode="full"))
+
+
+@pytest.mark.parametrize(("bound", "status"), [("2*tap", 0), ("1.4*tap", 1), ("0.31", 0), ("0.29", 1)])
+def test_a_bound_on_the_mean_may_be_missed_on_a_scenario(engines, tmp_path, bound, status):
+    (tmp_path / "other.toml").write_text(f"mss = 1000\n{TWO_PATHS}")
+    engines(lambda job: {"cost": 0.5 if job.scenario.name == "net.toml" else 0.1}, lambda job: {"cost": 0.2})
+    finished = evolve(tmp_path, "--require", f"mean cost<={bound}", scenarios="net.toml other.toml", status=status)
+    assert (f"mean cost<={bound} missed: 0.3, against" in said(finished)) == bool(status)
 
 
 def test_the_target_ends_the_generations(engines, tmp_path):

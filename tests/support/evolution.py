@@ -13,7 +13,15 @@ from neatmp._engines import Samples, local, run_job
 from neatmp._evolution.fitness import Goal, ScoredRun
 from neatmp.eval import Case, load_objective, parse_requirement
 
-SMALL = {"scenarios": "net.toml", "engine": "fast", "population": 12, "generations": 3, "seeds": 1, "final-seeds": 4}
+SMALL = {
+    "scenarios": "net.toml",
+    "objective": "thesis",
+    "engine": "fast",
+    "population": 12,
+    "generations": 3,
+    "seeds": 1,
+    "final-seeds": 4,
+}
 
 
 def arguments(folder: Path, *more, **flags) -> list[str]:

@@ -16,6 +16,7 @@ from neatmp.translator.words import MAX_PACKETS
 
 WORD = 2**32 - 1
 METER_SLOTS = dict(zip(meter.STATE, reversed(USER_SLOTS), strict=False))  # where the compiler puts them
+AGES = ("LAST_RTT_MS", "QUIET_MS", "OLDEST_MS", "IDLE_MS")
 NEAR_TIE = 0.002  # a lead below this share of the winning output
 
 
@@ -104,7 +105,12 @@ def random_state(rng: random.Random) -> dict[str, Any]:
                 "IS_BACKUP": int(rng.random() < 0.3),
             }
         )
+    times = random.Random(subflows[0]["RTT"])  # of its own, so that the other figures stay as they are
+    for properties in subflows:
+        properties |= {name: int(2 ** times.uniform(0, 8)) for name in AGES}
+        properties |= {"PACE_US": int(2 ** times.uniform(6, 13)), "COST": times.choice((0, 0, 0, 1000))}
     return {
+        "age_ms": times.randrange(200),
         "time_ms": 0,
         "subflows": subflows,
         "queues": {"Q": rng.choice((1, 2, 5, 40)), "QU": rng.randrange(40), "RQ": 0},
@@ -133,6 +139,7 @@ def extreme_state(rng: random.Random) -> dict[str, Any]:
         for name in ("SKBS_IN_FLIGHT", "PACKETS_IN_FLIGHT", "QUEUED", "LOST_SKBS"):
             properties[name] = rng.choice((0, 0, MAX_PACKETS))
         properties["CWND"] = rng.choice((1, MAX_PACKETS))
+        properties |= {name: 1_000_000 if properties[name] % 2 else 1 for name in (*AGES, "PACE_US")}
     state["queues"]["Q"] = rng.choice((0, 1, 1, 40))
     return state | {
         "time_ms": rng.choice((0, CLOCK_MS - 1, CLOCK_MS, WORD, WORD + 1, 2**63, rng.randrange(2**40))),

@@ -1,0 +1,101 @@
+"""What a run settles by simulation before its first generation: its start, its rival, and sizes that fit its budget."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+from neatmp._errors import InputError, log
+from neatmp._evolution import rivals
+from neatmp._evolution.budget import SAFETY, Clock, Pace
+from neatmp._evolution.checkpoint import Decisions
+from neatmp._evolution.full import FullBlueprint
+from neatmp._evolution.plan import FINAL_SEEDS, Plan
+from neatmp._evolution.scorer import Scorer
+from neatmp._evolution.seeds import runs_in
+
+# Shares of the budget.
+_RIVALS, _GENERATIONS, _TABLES = 0.1, 0.6, 0.15
+
+_AIMED_GENERATIONS = 60
+_CANDIDATE_RUNS = (8, 128)  # the fewest and the most that a candidate gets in a generation
+_RIVAL_UNITS = (2, 64)
+_START_RUNS = 30
+_FEWEST_SEEDS, _FEWEST_SLOW_TEST_SEEDS = 2, 5
+_RIVAL_COST = 0.6  # a library scheduler's run, against a learned program's
+
+Replan = Callable[[Decisions], Plan]
+
+
+def decide(plan: Plan, replan: Replan, clock: Clock | None) -> Decisions:
+    decided, searchable = Decisions(), plan.searchable
+    scorer, schedule = Scorer(plan.runner, plan.screening_engine, plan.goal), plan.schedule
+    searched = searchable.space.population * plan.generations * runs_in(schedule.generation(1))
+    if isinstance(searchable, FullBlueprint) and (starts := searchable.starts()):
+        began, runs = time.monotonic(), min(_START_RUNS, max(2, searched // 10 // len(starts)))
+        ranked = rivals.rank(scorer, plan.goal, list(starts.values()), schedule.sample(runs), plan.progress * "starts")
+        decided.start = list(starts)[ranked[0]]
+        if clock:
+            clock.pace = clock.pace.having_seen(plan.screening_engine, scorer.simulations, time.monotonic() - began)
+    if clock:
+        decided = _sized(plan, replan, decided, clock.pace, clock.limit_s)
+        searched = round(clock.limit_s / _RIVAL_COST / clock.pace.seconds(plan.screening_engine, 1))
+    if _tunes_rivals(plan):
+        unit = _within(_RIVAL_UNITS, searched * _RIVALS / rivals.UNITS)
+        decided.rival = rivals.best_rival(scorer, plan.goal, schedule.sample, unit, plan.progress * "rivals").label
+        log.info(f"The library's best is {decided.rival}.")
+    return decided
+
+
+def check_budget(plan: Plan, replan: Replan, clock: Clock) -> None:
+    """Refuse a budget that cannot hold one generation and the smallest tables. Stretch the default one."""
+    pace, smallest = clock.pace, replan(_sized(plan, replan, Decisions(), clock.pace, 0))
+    before = rivals.UNITS * _RIVAL_UNITS[0] * _tunes_rivals(plan)
+    before += len(plan.rivals) * runs_in(plan.schedule.calibration()) * (len(plan.rivals) > 1)
+    needed_s = pace.seconds(plan.screening_engine, before) + pace.generation_s(smallest)
+    needed_s += SAFETY * pace.closing_s(smallest)
+    if plan.config.budget is None and 2 * needed_s > clock.limit_s:
+        clock.limit_s = 2 * needed_s
+        log.info(f"These scenarios are slow, so the run will take about {_duration(clock.limit_s)}.")
+    elif needed_s > clock.limit_s:
+        raise InputError(
+            f"`budget=` is too small: one generation and the tables take about {_duration(needed_s)}",
+            f"give `budget={_duration(2 * needed_s)}` or more, or use shorter scenarios or more cores",
+        )
+
+
+def _tunes_rivals(plan: Plan) -> bool:
+    return isinstance(plan.searchable, FullBlueprint) and not plan.problem._references
+
+
+def _sized(plan: Plan, replan: Replan, decided: Decisions, pace: Pace, limit_s: float) -> Decisions:
+    """What the user has set stays as it is, since a plan prefers that."""
+    if isinstance(plan.searchable, FullBlueprint):
+        each_s = pace.seconds(plan.screening_engine, plan.searchable.space.population)
+        runs, scenarios = (
+            _within(_CANDIDATE_RUNS, limit_s * _GENERATIONS / _AIMED_GENERATIONS / each_s),
+            len(plan.goal.cases),
+        )
+        batch = scenarios if 1.25 * runs >= scenarios else runs
+        decided = decided.model_copy(update={"batch": batch, "seeds": max(1, round(runs / batch))})
+    sized = replan(decided)
+
+    def most_seeds(test_engine: str) -> int:
+        for seeds in range(FINAL_SEEDS[sized.final_engine], _FEWEST_SEEDS, -1):
+            trial = replace(sized, schedule=replace(sized.schedule, final_seeds=seeds), test_engine=test_engine)
+            if pace.tables_s(trial) <= limit_s * _TABLES * (1 + bool(plan.config.validate_in)):
+                return seeds
+        return _FEWEST_SEEDS
+
+    engine = sized.test_engine
+    if "engine" not in plan.settings.choices and most_seeds(engine) < _FEWEST_SLOW_TEST_SEEDS:
+        engine = sized.final_engine
+    return decided.model_copy(update={"final_seeds": most_seeds(engine), "test_engine": engine})
+
+
+def _within(ends: tuple[int, int], value: float) -> int:
+    return min(max(round(value), ends[0]), ends[1])
+
+
+def _duration(seconds: float) -> str:
+    return f"{math.ceil(seconds)}s" if seconds < 120 else f"{math.ceil(seconds / 60)}min"

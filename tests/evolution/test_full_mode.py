@@ -1,0 +1,175 @@
+"""What `evolve` does by default: its mode, goal, test and budget, and what it leaves when a requirement is missed."""
+
+import csv
+import itertools
+from types import SimpleNamespace
+from zlib import crc32
+
+import pytest
+from support.cli import TWO_PATHS, neatmp
+from support.evolution import FormulaRunner, evolve, record_of, winner_of
+
+from neatmp._engines import PathResult
+from neatmp._errors import Warnings
+from neatmp._evolution import evolving
+from neatmp._evolution.checkpoint import Decisions
+from neatmp._evolution.pruning import pruned
+from neatmp._evolution.settings import load_settings
+from neatmp._search import Search
+
+FULL = {"objective": None, "engine": None, "population": 4, "generations": 2, "reference": "min_rtt"}
+OBJECTS = '[workload]\ntype = "objects"\nsize = "10kB"\ninterval = "40ms"\n'
+
+
+@pytest.fixture(autouse=True)
+def _workspace(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "net.toml").write_text(TWO_PATHS)
+
+
+def planned(config=None, **flags):
+    return evolving._prepare(load_settings(config, flags), None, Decisions(), None, Warnings(quiet=True), False)
+
+
+def recordings(folder, count):
+    for number in range(count):
+        (folder / f"{number}.csv").write_text(f"time_s,rate_mbps\n0,{number + 2}\n1,3\n2,4\n")
+    (folder / "logs.toml").write_text(
+        'foreach = "{id}.csv"\n' + TWO_PATHS.replace('rate = "4Mbit"', 'trace = "{id}.csv"')
+    )
+
+
+@pytest.mark.parametrize(
+    ("flags", "mode"),
+    [
+        ({}, "meta"),
+        ({"scenarios": "ddumbbell_3"}, "meta"),
+        ({"objective": "goodput"}, "full"),
+        ({"scenarios": "net.toml"}, "full"),
+        ({"scenarios": "net.toml", "start": "universal"}, "full"),
+        ({"scenarios": "net.toml", "start": "ecf"}, "full"),
+        ({"scenarios": "net.toml", "start": "meta2"}, "meta"),
+        ({"scenarios": "net.toml", "objective": "thesis"}, "meta"),
+        ({"scenarios": "net.toml", "pool": ["min_rtt", "ecf"]}, "meta"),
+        ({"scenarios": "net.toml", "search": "neat"}, "meta"),
+        ({"scenarios": "net.toml", "copies": True}, "static"),
+        ({"config": "my.toml"}, "meta"),
+    ],
+)
+def test_the_mode_follows_what_was_asked(tmp_path, flags, mode):
+    (tmp_path / "my.toml").write_text('scenarios = "net.toml"\nobjective = "latency"')
+    assert planned(**flags).blueprint.model.mode == mode
+
+
+@pytest.mark.parametrize(
+    ("text", "objective", "bounds"),
+    [
+        (TWO_PATHS, "goodput", []),
+        (TWO_PATHS + OBJECTS, "latency", []),
+        (f'objective = "cost"\n{TWO_PATHS}{OBJECTS}', "cost", ["mean latency_p95_ms<=1.5*backup_controlled:R1=1"]),
+        (
+            f'objective = "cost"\n{TWO_PATHS}{OBJECTS}deadline = "80ms"',
+            "cost",
+            ["mean on_time_share>=backup_controlled:R1=1"],
+        ),
+    ],
+)
+def test_the_goal_follows_the_workload(tmp_path, text, objective, bounds):
+    (tmp_path / "net.toml").write_text(text)
+    goal = planned(scenarios="net.toml").plan.goal
+    assert (goal.cases[0].objective.name, list(map(str, goal.means))) == (objective, bounds)
+
+
+@pytest.mark.parametrize(("count", "flags", "tested"), [(10, {}, 3), (10, {"test_share": 0}, 0), (7, {}, 0)])
+def test_enough_recordings_are_split_for_a_test(tmp_path, count, flags, tested):
+    recordings(tmp_path, count)
+    assert len(planned(scenarios="logs.toml", **flags).plan.test_cases) == tested
+
+
+def test_one_recording_and_a_test_that_overlaps_are_warned_of_before_any_run(tmp_path):
+    recordings(tmp_path, 1)
+    assert any(
+        "one recording of each path and no test" in each for each in planned(scenarios="logs.toml").plan.warnings
+    )
+    warnings = planned(scenarios="logs.toml", test="logs.toml").plan.warnings
+    assert any("training and test overlap" in each for each in warnings)
+
+
+@pytest.mark.parametrize(("given", "cause"), [("2s", "too small"), ("10", "has no unit"), ("0s", "leaves no time")])
+def test_a_budget_that_cannot_work_is_refused_before_anything_is_written(tmp_path, given, cause):
+    assert cause in evolve(tmp_path, budget=given, status=2, **FULL).stderr
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_budget_covers_the_tables_and_only_a_larger_one_adds_generations(tmp_path, monkeypatch):
+    """Each simulation takes a tenth of a second on a made-up clock."""
+    fields = {"cpu_seconds": 0.1, "scenario": "net.toml", "paths": (PathResult("wifi", 1, 1, 1, 0),)}
+    runner = FormulaRunner(
+        lambda job: (
+            fields | {"scheduler": job.program.label, "goodput_mbps": 10 + crc32(job.program.source.encode()) / 2**32}
+        )
+    )
+    clock = SimpleNamespace(monotonic=lambda: len(runner.jobs) / 10)
+    for module in ("budget", "deciding", "evolving", "run"):
+        monkeypatch.setattr(f"neatmp._evolution.{module}.time", clock)
+    monkeypatch.setattr("neatmp._evolution.problem.Problem._runner", runner)
+    flags = dict.fromkeys([*FULL, "seeds", "final_seeds"])
+
+    evolve(tmp_path, budget="10min", **flags)
+    assert 480 < clock.monotonic() <= 600
+    first = record_of(tmp_path / "run")["generations"]
+    evolve(tmp_path, "--resume", **flags)
+    assert record_of(tmp_path / "run")["generations"] == first
+    evolve(tmp_path, "--resume", budget="12min", **flags)
+    assert record_of(tmp_path / "run")["generations"] > first
+
+
+def test_a_resumed_run_keeps_its_rival_and_its_start_and_ends_alike(tmp_path):
+    flags = FULL | {"reference": None}
+    evolve(tmp_path, out="whole", **flags | {"generations": 3})
+    evolve(tmp_path, **flags)
+    assert "library's best" not in evolve(tmp_path, "--resume", **flags | {"generations": 3}).stderr
+    assert winner_of(tmp_path / "run") == winner_of(tmp_path / "whole")
+    assert neatmp("translate", "run/winner.genome").stdout.encode() == winner_of(tmp_path / "run")[1]
+    assert list(record_of(tmp_path / "run")["trials"]["training"]["fitness"])[2:] == ["universal", "linux_model"]
+    assert "full scheduler" in " ".join(neatmp("explain", "run").stdout.split())
+
+
+def test_a_missed_requirement_still_gives_the_nearest_program_the_front_and_the_report(tmp_path):
+    heavy = OBJECTS.replace("10kB", "18kB")
+    (tmp_path / "net.toml").write_text(f'objective = "cost"\n{TWO_PATHS}{heavy}')
+    finished = evolve(tmp_path, require="latency_p95_ms<=5", floor=0, status=1, report=True, **FULL)
+    assert "latency_p95_ms<=5 missed on net.toml: " in finished.stderr
+    assert not list(tmp_path.glob("run/winner.*"))
+    assert record_of(tmp_path / "run")["status"] == "no winner"
+    page = (tmp_path / "run/report.html").read_text()
+    assert all(words in page for words in ("nearest.progmp", "The trade-off", "No candidate qualifies"))
+
+    front = list(csv.DictReader((tmp_path / "run/front/front.csv").read_text("utf-8-sig").splitlines()))
+    assert len(front) > 1
+    for quicker, cheaper in itertools.pairwise(front):
+        assert float(quicker["latency_p95_ms"]) <= float(cheaper["latency_p95_ms"])
+        assert float(quicker["score"]) < float(cheaper["score"])
+    assert front[-1]["scheduler"] in finished.stdout
+    assert neatmp("check", "run/nearest.progmp", f"run/{front[-1]['scheduler']}").status == 0
+
+
+def links_of(genome):
+    return {(gene.source, gene.target): gene.weight for gene in genome.genes if gene.enabled and gene.weight}
+
+
+@pytest.mark.parametrize("pays", [True, False])
+def test_structure_is_added_only_where_it_pays(pays):
+    space = planned(scenarios="net.toml").blueprint.space
+    known = {(gene.source, gene.target) for gene in space.genomes[0].genes}
+    search = Search("refine", space, Warnings())
+    for _ in range(16):
+        search.tell([1 + (0.1 if pays else 0.001) * bool(links_of(each).keys() - known) for each in search.ask()])
+    assert bool(links_of(search.favourite).keys() - known) == pays
+
+
+def test_pruning_keeps_the_links_that_matter():
+    start = planned(scenarios="net.toml").blueprint.space.genomes[0]
+    needed = list(links_of(start))[::5]
+    shorter = pruned(start, lambda genomes: [len(links_of(each).keys() & needed) for each in genomes])
+    assert list(links_of(shorter)) == needed

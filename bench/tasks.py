@@ -1,7 +1,7 @@
 """Learning against the best tuned rival, on five tasks over real recordings.
 
-FOLDER has train/ and test/, each with video/*.toml, metered.toml, sparse.toml, small.toml and bulk.toml. `learn` sees only
-train/. `report` scores everything that was learned for a task on test/.
+FOLDER has train/ and test/, each with video/*.toml, metered.toml, sparse.toml, small.toml and bulk.toml. `learn` sees
+only train/. `report` scores everything that was learned for a task on test/.
 """
 
 import argparse

@@ -2,7 +2,7 @@
 #     neatmp kernel run -- sh bench/tunnel_applications.sh [SCHEDULER [MEGABYTES]]
 # Only the network is set up by the guest's root. Both ends of the tunnel and all applications are an ordinary user's.
 set -eu
-scheduler=${1:-min_rtt} megabytes=${2:-50}
+scheduler=${1:-min_rtt} megabytes=${2:-100}
 
 # The guest is the client. One namespace is both gateways and the server.
 ip netns add server
@@ -22,30 +22,30 @@ for path in "first 192.0.2 10" "second 198.51.100 20"; do
 done
 sysctl -qw net.mptcp.enabled=0
 
-# Whoever owns this folder can read the project, unless that is root.
-id=$(stat -c %u .)
-[ "$id" != 0 ] || id=1000
+# The user gets the tunnel's program alone, as a router would.
+id=1000
 echo "user:x:$id:$id::/run/user:/bin/sh" >/run/passwd
 mount --bind /run/passwd /etc/passwd
 install -d -o "$id" /run/user
 cd /run/user
-client="setpriv --reuid=$id --regid=$id --clear-groups env HOME=/run/user"
+install "$(python -c 'import sysconfig; print(sysconfig.get_path("platlib"))')/neatmp/neatmp-tunnel" .
+client="setpriv --reuid=$id --regid=$id --clear-groups env HOME=/run/user PATH=/usr/bin"
 server="ip netns exec server $client"
 
 $client sh -ec "
 	head -c ${megabytes}MB /dev/urandom >file
-	neatmp tunnel key key >/dev/null
+	./neatmp-tunnel key key
 	ssh-keygen -q -t ed25519 -N '' -f host_key
 	ssh-keygen -q -t ed25519 -N '' -f user_key
 	echo \"[127.0.0.1]:2222 \$(cat host_key.pub)\" >known_hosts"
 $server /usr/sbin/sshd -f /dev/null -h "$PWD/host_key" -o ListenAddress=127.0.0.1:2222 -o PidFile=none \
 	-o "AuthorizedKeysFile=$PWD/user_key.pub" -o PasswordAuthentication=no
-$server python -m http.server --bind 127.0.0.1 8080 >/dev/null 2>&1 &
+$server python3 -m http.server --bind 127.0.0.1 8080 >/dev/null 2>&1 &
 $server iperf3 --server --bind 127.0.0.1 >/dev/null &
-$server neatmp tunnel serve --listen 203.0.113.1:4433 --key key --scheduler "$scheduler" --control server \
+$server ./neatmp-tunnel serve --listen 203.0.113.1:4433 --key key --scheduler "$scheduler" --control server \
 	--allow 127.0.0.1:2222 --allow 127.0.0.1:5201 --allow 127.0.0.1:8080 &
 sleep 2
-$client neatmp tunnel connect 203.0.113.1:4433 --key key --scheduler "$scheduler" --control client \
+$client ./neatmp-tunnel connect 203.0.113.1:4433 --key key --scheduler "$scheduler" --control client \
 	--path first --path second --socks 1080 --forward 2222:127.0.0.1:2222 --forward 5201:127.0.0.1:5201 &
 sleep 3
 

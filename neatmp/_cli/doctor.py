@@ -22,7 +22,7 @@ from neatmp.eval.text import wrap
 class _Finding(NamedTuple):
     status: str  # "ok", "missing" or "broken"
     detail: str
-    remedy: str = ""  # a command, which is never wrapped, so that it can be copied
+    remedy: str = ""  # a command or a file, which is never wrapped, so that it can be copied
 
 
 def command() -> None:
@@ -63,7 +63,7 @@ def _tunnel() -> _Finding:
     trial = subprocess.run([program, "--help"], capture_output=True, text=True, check=False)
     if trial.returncode:
         return _Finding("broken", f"{trial.stderr.strip()}. Install these, and then neatmp again:", NOT_BUILT.remedy)
-    return _Finding("ok", "the program starts. As an engine, it also needs what mininet needs")
+    return _Finding("ok", "as an engine it also needs what mininet needs. Its program is", str(program))
 
 
 def _dask() -> _Finding:

@@ -16,6 +16,7 @@ _WRITES_AT_A_TIME = 1 << 16
 _WRITES_ENDLESS, _WRITES_FROM_HOST = -1, -2  # as in kernel/testbed/traffic.c
 _CROSS_UNSENT_PACKETS = 16
 _CROSS_BUFFER_BYTES = 256 << 20  # only its congestion window limits a cross flow
+_SYN_BYTES = 80
 _SYSTEM_MB = 128
 _SYSTEM_SPARE_MB = 64
 _RATE_STEP_BYTES = 16
@@ -131,14 +132,16 @@ def _write_rows(file: BinaryIO, *columns: NDArray[Any]) -> int:
     return len(columns[0])
 
 
-def round_trip_ns(setup: Setup, route: tuple[int, ...]) -> int:
-    """Of a handshake's packets, which are all shorter than 100 bytes."""
+def round_trip_ns(setup: Setup, route: tuple[int, ...], packet_bytes: int = _SYN_BYTES) -> int:
+    """Of a handshake's packets."""
     links = [setup.links[index] for index in route]
-    return sum(link.delay_ns + link.return_delay_ns + round(80 * 8e9 / max(link.rate_bps, 1)) for link in links)
+    return sum(
+        link.delay_ns + link.return_delay_ns + round(packet_bytes * 8e9 / max(link.rate_bps, 1)) for link in links
+    )
 
 
-def longest_round_trip_ns(setup: Setup) -> int:
-    return max(round_trip_ns(setup, route) for route in routes(setup))
+def longest_round_trip_ns(setup: Setup, packet_bytes: int = _SYN_BYTES) -> int:
+    return max(round_trip_ns(setup, route, packet_bytes) for route in routes(setup))
 
 
 def traffic(setup: Setup, buffer_bytes: int, end_register: int | None) -> dict[str, Any]:

@@ -19,8 +19,8 @@ _FRAMING_BYTES = 42  # of TLS and the tunnel, on each packet; this and the buffe
 _LEAST_BUFFER_BYTES, _MOST_BUFFER_BYTES = 4 << 10, 64 << 20
 _LONGEST_TIMEOUT_S = 24 * 3600
 _BULK_WRITE_PACKETS = 32
-_OPENING_ROUND_TRIPS = 20  # far more than TCP, TLS, the joins and the stream need, with their larger packets
-_STARTING_NS = 10**9
+# Enough for the paths to come up, and as long again for the stream. Much more would bring BBR's PROBE_RTT forward.
+_OPENING_ROUND_TRIPS, _OPENING_PACKET_BYTES, _STARTING_NS = 4, 400, 50_000_000
 _NO_TAGS = "an application cannot tag packets through the tunnel, so the program did not see the workload's tags"
 
 
@@ -69,7 +69,7 @@ class Tunnel(GuestEngine):
 
 def experiment_plan(setup: Setup) -> dict[str, Any]:
     """What experiment.py reads. The client is the sender."""
-    opening_ns = _OPENING_ROUND_TRIPS * plan.longest_round_trip_ns(setup) + _STARTING_NS
+    opening_ns = _OPENING_ROUND_TRIPS * plan.longest_round_trip_ns(setup, _OPENING_PACKET_BYTES) + _STARTING_NS
     both = [
         f"--send-buffer={setup.send_buffer_bytes}",
         f"--receive-buffer={setup.receive_buffer_bytes}",

@@ -4,6 +4,7 @@
 
 import json
 import os
+import select
 import socket
 import subprocess
 import sys
@@ -49,6 +50,8 @@ def main():
     if states != ["up"] * len(plan["mtus"]):
         sys.exit("not every path of the tunnel came up")
     connection = Flow(hosts, APPLICATION, plan["command"], options=[(socket.TCP_NOTSENT_LOWAT, 1)])
+    if not select.select([connection.receiver], [], [], -plan["connect_ns"] / 2e9)[0]:
+        sys.exit("the scheduler held back the packet that opens the connection")
     for flow in (connection, *cross_flows(hosts, plan)):
         flow.start()
     testbed("report")

@@ -85,7 +85,7 @@ def experiment_plan(setup: Setup) -> dict[str, Any]:
         "mtus": [setup.mss + _FRAMING_BYTES + TCP_HEADER_BYTES] * len(setup.paths),
         "program": str(tunnel_program()),
         "server": both,
-        "client": [*both, *client, "--scheduler=program.progmp"],
+        "client": both + client,
         "buffer_bytes": max(setup.send_buffer_bytes, setup.receive_buffer_bytes),
         "connect_ns": -2 * opening_ns,
     }

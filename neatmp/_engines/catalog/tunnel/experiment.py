@@ -4,7 +4,6 @@
 
 import json
 import os
-import select
 import socket
 import subprocess
 import sys
@@ -13,6 +12,7 @@ from hosts import SERVER, Flow, await_connecting, build_network, cross_flows, re
 
 APPLICATION = ("127.0.0.1", 5002)  # the receiver's listens here, and so does the sender's forward to it
 LOCAL_BUFFER_BYTES = 256 << 10
+JUST_BEFORE_NS = -10_000_000
 
 
 def prepare(host, plan, receive_bytes):
@@ -50,10 +50,11 @@ def main():
     if states != ["up"] * len(plan["mtus"]):
         sys.exit("not every path of the tunnel came up")
     connection = Flow(hosts, APPLICATION, plan["command"], options=[(socket.TCP_NOTSENT_LOWAT, 1)])
-    if not select.select([connection.receiver], [], [], -plan["connect_ns"] / 2e9)[0]:
-        sys.exit("the scheduler held back the packet that opens the connection")
     for flow in (connection, *cross_flows(hosts, plan)):
         flow.start()
+    # As in the other engines, the program's first run sees none of the handshakes.
+    testbed(f"sleep {JUST_BEFORE_NS}")
+    subprocess.run([program, "set", "--scheduler=program.progmp", "--control=/run/client"], check=True)
     testbed("report")
     write("status.json", status())
     os._exit(0)  # the guest stops, so there is nothing to take down

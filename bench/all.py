@@ -4,6 +4,7 @@ import argparse
 
 import copies
 import evolution
+import kernel_cost
 import overhead
 import parallel
 import speed
@@ -25,6 +26,7 @@ def scaling(_: argparse.Namespace) -> Figures:
 MEASUREMENTS = {
     "engines": engines,
     "copies": lambda _: copies.cost(),
+    "kernel": lambda _: kernel_cost.cost(),
     "cost": lambda _: evolution.generation_cost(),
     "rank": lambda _: evolution.rank_correlation(),
     "overhead": lambda _: overhead.shares(),

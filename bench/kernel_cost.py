@@ -13,11 +13,12 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import psutil
-from common import print_table, run_script
+from common import Figures, print_table, run_script
 
 import neatmp
 
@@ -47,55 +48,72 @@ cat /sys/class/net/near[12]/statistics/tx_bytes
 """
 PACKET_BYTES = 1514
 OFFLOAD_SEGMENTS = 44  # 64 KiB
+RATE, MEGABYTES, ROUNDS = "100mbit", 200, 3
 
 
 class Case(NamedTuple):
-    label: str
-    source: str = ""
-    segments: int = 1  # that one packet may hold
+    scheduler: str
+    offload: bool
+
+
+REFERENCE = Case("linux_default", offload=True)
 
 
 def transfer(case: Case, rate: str, amount: str) -> tuple[float, list[float]]:
     """The guest's CPU seconds, and the full-sized packets that each path carried."""
-    name = "".join(re.findall(r"(?m)^\s*SCHEDULER\s+(\w+)\s*;", case.source))
+    source = neatmp.Scheduler(case.scheduler).source
+    name = "".join(re.findall(r"(?m)^\s*SCHEDULER\s+(\w+)\s*;", source))
     command = [sys.executable, "-m", "neatmp", "kernel", "run", "--real-time", "--", "sh", "-c", TRANSFER, "sh"]
-    command += [rate, amount, str(case.segments), name]
+    command += [rate, amount, str(OFFLOAD_SEGMENTS if case.offload else 1), name]
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "program").write_text(case.source)
+        Path(folder, "program").write_text(source)
         with psutil.Popen(command, cwd=folder, stdout=subprocess.PIPE) as process:
             output = process.stdout.read()
             os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)  # so that its times can still be read
             times = process.cpu_times()
     if process.returncode:
-        sys.exit(f"{case.label} failed")
+        sys.exit(f"{case.scheduler} failed")
     return times.children_user + times.children_system, [int(line) / PACKET_BYTES for line in output.split()]
+
+
+def measure(cases: Sequence[Case], rate: str, megabytes: int, rounds: int) -> dict[Case, list[tuple[float, float]]]:
+    """For each round, the CPU microseconds for each packet, and the second path's share of the packets."""
+    results: dict[Case, list[tuple[float, float]]] = {case: [] for case in cases}
+    for _ in range(rounds):
+        overhead_s, _packets = transfer(REFERENCE, rate, "1K")
+        for case in results:
+            seconds, packets = transfer(case, rate, f"{megabytes}M")
+            results[case].append(((seconds - overhead_s) / sum(packets) * 1e6, packets[1] / sum(packets)))
+    return results
+
+
+def cost() -> Figures:
+    results = measure([REFERENCE, Case("min_rtt", offload=True)], RATE, MEGABYTES, ROUNDS)
+    stock_us, ours_us = (statistics.median(us for us, _ in rounds) for rounds in results.values())
+    figure = f"{ours_us / stock_us:.2f}x ({ours_us:.1f} / {stock_us:.1f} µs)"
+    yield "Kernel CPU per packet, min_rtt / linux_default, with offload", figure
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--schedulers", nargs="+", default=["min_rtt"])
-    parser.add_argument("--megabytes", type=int, default=200, help="for each transfer")
-    parser.add_argument("--rate", default="100mbit", help="of each path")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--megabytes", type=int, default=MEGABYTES, help="for each transfer")
+    parser.add_argument("--rate", default=RATE, help="of each path")
+    parser.add_argument("--rounds", type=int, default=ROUNDS)
+    parser.add_argument("--offload", nargs="+", choices=["on", "off"], default=["on", "off"])
     options = parser.parse_args()
 
-    cases = [Case("linux_default"), Case("linux_default with GSO", segments=OFFLOAD_SEGMENTS)]
-    cases += [Case(each.name, each.source) for each in map(neatmp.Scheduler, options.schedulers) if each.source]
-    costs_us: dict[Case, list[float]] = {case: [] for case in cases}
-    second_path_shares: dict[Case, list[float]] = {case: [] for case in cases}
-    for _ in range(options.rounds):
-        overhead_s, _packets = transfer(cases[0], options.rate, "1K")
-        for case in cases:
-            seconds, packets = transfer(case, options.rate, f"{options.megabytes}M")
-            costs_us[case].append((seconds - overhead_s) / sum(packets) * 1e6)
-            second_path_shares[case].append(packets[1] / sum(packets))
-
-    stock_us, rows = statistics.median(costs_us[cases[0]]), []
-    for case, values in costs_us.items():
-        median_us, share = statistics.median(values), statistics.mean(second_path_shares[case])
-        spread = f"{median_us:.1f} ({min(values):.1f}-{max(values):.1f})"
-        rows.append([case.label, spread, f"{median_us / stock_us:.2f}", f"{share:.0%}"])
-    print_table(["Scheduler", "CPU µs per packet, median (range)", "Against `linux_default`", "Share on path 2"], rows)
+    names = [REFERENCE.scheduler, *options.schedulers]
+    cases = [REFERENCE, *(Case(name, offload == "on") for offload in options.offload for name in names)]
+    results = measure(cases, options.rate, options.megabytes, options.rounds)
+    stock_us, rows = statistics.median(us for us, _ in results[REFERENCE]), []
+    for case, rounds in results.items():
+        costs_us, shares = zip(*rounds, strict=True)
+        median_us = statistics.median(costs_us)
+        spread = f"{median_us:.1f} ({min(costs_us):.1f}-{max(costs_us):.1f})"
+        figures = [spread, f"{median_us / stock_us:.2f}", f"{statistics.mean(shares):.0%}"]
+        rows.append([case.scheduler, "on" if case.offload else "off", *figures])
+    print_table(["Scheduler", "Offload", "CPU µs per packet, median (range)", "Ratio", "Share on path 2"], rows)
 
 
 if __name__ == "__main__":

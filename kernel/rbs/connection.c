@@ -144,6 +144,7 @@ static void offer_to_send(struct rbs_connection* connection) {
     rbs_request(connection);
     if (!rbs_ring_length(&connection->pending)) break;
   }
+  rbs_offload_flush(connection);
   smp_store_mb(connection->offer_began_ns, 0);
   connection->slow = time_after(jiffies, began + TCP_RTO_MIN / 2);
   watch_for_stall(connection);

@@ -47,7 +47,9 @@ static inline void mptcp_rbs_on_timeout(struct sock* ssk) {}
 #endif
 
 /* What the scheduler needs of protocol.c's private functions: see protocol_exports.h. */
-u64 mptcp_rbs_send_range(struct sock* sk, struct sock* ssk, struct mptcp_data_frag* fragment, u64 seq, u64 end);
+u64 mptcp_rbs_send_range(struct sock* sk, struct sock* ssk, struct mptcp_data_frag* fragment, u64 seq, u64 end,
+                         bool* gather);
+void mptcp_rbs_push_frames(struct sock* ssk, u32 mss);
 void mptcp_rbs_finish_sending(struct sock* sk);
 
 #endif

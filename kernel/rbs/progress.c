@@ -46,6 +46,20 @@ void rbs_progress_update(struct rbs_subflow* subflow, struct rbs_queues* queues,
   rbs_ring_trim(&subflow->held);
 }
 
+u32 rbs_progress_unsent(struct rbs_subflow* subflow) {
+  const struct rbs_ring* held = &subflow->held;
+  const u32 snd_nxt = READ_ONCE(tcp_sk(subflow->ssk)->snd_nxt);
+  u64 number = max(subflow->held_unsent, held->first);
+
+  for (; number != held->end; ++number) {
+    const struct held_segment* segment = rbs_ring_at(held, number, sizeof(*segment));
+
+    if (after(segment->end_seq, snd_nxt)) break;
+  }
+  subflow->held_unsent = number;
+  return held->end - number;
+}
+
 /* After TCP's own properties have been read. */
 void rbs_progress_show(struct rbs_subflow* subflow, u64 now_ns) {
   const struct held_segment* segment = oldest(subflow);

@@ -18,11 +18,21 @@ static void rbs_advance_snd_nxt(struct sock* sk, u64 seq) {
   }
 }
 
+/* Without Nagle's rule, and with a size goal of 0, which keeps autocorking out. The subflow is locked too. */
+void mptcp_rbs_push_frames(struct sock* ssk, u32 mss) {
+  tcp_sk(ssk)->nonagle |= TCP_NAGLE_PUSH;
+  tcp_push(ssk, 0, mss, tcp_sk(ssk)->nonagle, 0);
+}
+
 /*
  * Sends [seq, end) on a subflow, as a segment of its own. `fragment` holds seq, or lies before the one that does.
  * Returns where it stopped. At the end of a closed window it sends a probe instead.
+ *
+ * With `gather`, and a device that takes several segments at once, a full segment waits for the next to join its
+ * buffer. The caller then owes mptcp_rbs_push_frames(). `gather` is cleared if nothing waits.
  */
-u64 mptcp_rbs_send_range(struct sock* sk, struct sock* ssk, struct mptcp_data_frag* fragment, u64 seq, u64 end) {
+u64 mptcp_rbs_send_range(struct sock* sk, struct sock* ssk, struct mptcp_data_frag* fragment, u64 seq, u64 end,
+                         bool* gather) {
   struct mptcp_sock* msk = mptcp_sk(sk);
   struct mptcp_sendmsg_info info = {};
   const u64 start = seq;
@@ -43,10 +53,11 @@ u64 mptcp_rbs_send_range(struct sock* sk, struct sock* ssk, struct mptcp_data_fr
     seq += copied;
     rbs_advance_snd_nxt(sk, seq);
   }
+  *gather &= seq - start == info.mss_now && info.size_goal > info.mss_now;
   if (seq != start && tcp_write_queue_tail(ssk)) {
-    TCP_SKB_CB(tcp_write_queue_tail(ssk))->eor = 1;
-    tcp_sk(ssk)->nonagle |= TCP_NAGLE_PUSH;
-    tcp_push(ssk, 0, info.mss_now, tcp_sk(ssk)->nonagle, info.size_goal);
+    TCP_SKB_CB(tcp_write_queue_tail(ssk))->eor = !*gather;
+    *gather &= tcp_sk(ssk)->write_seq - tcp_sk(ssk)->snd_nxt < info.size_goal;
+    if (!*gather) mptcp_rbs_push_frames(ssk, info.mss_now);
     msk->last_data_sent = tcp_jiffies32;
   }
   release_sock(ssk);

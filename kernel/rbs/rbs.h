@@ -34,6 +34,7 @@ enum rbs_counter {
 struct rbs_program {
   struct list_head node;
   struct progmp_program* code;
+  struct module* module; /* that holds its native code; kept loaded until the program is deleted */
   char* source;
   size_t source_bytes;
   u64 serial;
@@ -51,6 +52,7 @@ struct rbs_program {
 int rbs_program_load(const char* source, size_t bytes, enum progmp_level level, u64* serial);
 int rbs_program_delete(u64 serial);
 int rbs_program_set_default(const char* name);
+int rbs_program_adopt(const struct progmp_precompiled* precompiled, struct module* module);
 
 /* Counts one more connection on a program; "" is the default. NULL if there is none. */
 struct rbs_program* rbs_program_get(const char* name);
@@ -59,6 +61,10 @@ void rbs_program_put(struct rbs_program* program);
 typedef void rbs_program_printer(struct seq_file* file, const struct rbs_program* program);
 void rbs_programs_print(struct seq_file* file, rbs_program_printer* print);
 void rbs_programs_print_default(struct seq_file* file);
+
+/* module.c */
+
+int mptcp_rbs_adopt_module(const struct progmp_precompiled* precompiled, struct module* module);
 
 /* proc.c */
 
@@ -141,6 +147,7 @@ struct rbs_subflow {
   u32 snd_una;
   struct rbs_fading pushed, acknowledged;
   struct rbs_ring held; /* the segments that it has not cumulatively acknowledged */
+  u64 held_unsent;      /* TCP has sent those before this one */
   struct progmp_progress progress;
   u32 delivered; /* TCP's count, when last seen */
 };
@@ -161,6 +168,7 @@ struct rbs_connection {
   struct rbs_ring pending; /* of struct rbs_push */
   struct rbs_subflow subflows[PROGMP_MAX_SUBFLOWS];
   u16 open_subflows;    /* their bits */
+  u16 gathering;        /* those that rbs_offload_flush() has to look at; 0 while the socket is unlocked */
   u32 costs[RBS_COSTS]; /* by ID, from 1 */
 
   struct hrtimer wake;
@@ -199,6 +207,12 @@ void rbs_fading_add(struct rbs_fading* fading, u64 now_ns, u32 bytes);
 void rbs_progress_on_send(struct rbs_subflow* subflow, u64 now_ns, u64 packet);
 void rbs_progress_update(struct rbs_subflow* subflow, struct rbs_queues* queues, u64 now_ns);
 void rbs_progress_show(struct rbs_subflow* subflow, u64 now_ns);
+u32 rbs_progress_unsent(struct rbs_subflow* subflow); /* segments */
+
+/* offload.c */
+
+void rbs_offload_flush(struct rbs_connection* connection);
+void rbs_offload_show(struct rbs_subflow* subflow);
 
 /* wake.c */
 

@@ -64,12 +64,15 @@ static void close_slots(struct rbs_connection* connection, u16 closed) {
   connection->open_subflows &= ~closed;
 }
 
-static void reinject_segment(struct rbs_queues* queues, const struct sk_buff* skb) {
+/* A buffer that TCP has split or trimmed begins within its mapping. The mapping's rest is unacknowledged too. */
+static void reinject_segment(struct rbs_queues* queues, const struct sock* ssk, const struct sk_buff* skb) {
   const struct mptcp_ext* mapping = mptcp_get_ext(skb);
+  const u32 initial_seq = tcp_sk(ssk)->write_seq - mptcp_subflow_ctx(ssk)->rel_write_seq;
+  u32 offset;
 
-  if (mapping && mapping->use_map) {
-    rbs_queues_reinject_range(queues, mapping->data_seq, mapping->data_seq + mapping->data_len);
-  }
+  if (!mapping || !mapping->use_map) return;
+  offset = min_t(u32, TCP_SKB_CB(skb)->seq - initial_seq - mapping->subflow_seq, mapping->data_len);
+  rbs_queues_reinject_range(queues, mapping->data_seq + offset, mapping->data_seq + mapping->data_len);
 }
 
 static void reinject_outstanding(struct rbs_queues* queues, struct sock* ssk) {
@@ -78,10 +81,10 @@ static void reinject_outstanding(struct rbs_queues* queues, struct sock* ssk) {
   lock_sock(ssk);
   WRITE_ONCE(mptcp_subflow_ctx(ssk)->rbs_timed_out, false);
   skb_rbtree_walk (skb, &ssk->tcp_rtx_queue) {
-    reinject_segment(queues, skb);
+    reinject_segment(queues, ssk, skb);
   }
   skb_queue_walk (&ssk->sk_write_queue, skb) {
-    reinject_segment(queues, skb);
+    reinject_segment(queues, ssk, skb);
   }
   release_sock(ssk);
 }
@@ -147,6 +150,7 @@ void rbs_subflows_read_properties(struct rbs_connection* connection) {
     const u32 index = subflow->view.property[PROGMP_ID] - 1;
 
     read_properties(subflow, connection->now_ns, connection->env.now_ms);
+    rbs_offload_show(subflow);
     rbs_progress_update(subflow, &connection->queues, connection->now_ns);
     rbs_progress_show(subflow, connection->now_ns);
     subflow->view.property[PROGMP_COST] = index < RBS_COSTS ? connection->costs[index] : 0;
@@ -166,6 +170,7 @@ static void penalize(struct sock* ssk) {
 
 /* Carries out a run's PENALIZE statements. */
 void rbs_subflows_penalize(struct rbs_connection* connection) {
+  rbs_offload_flush(connection); /* the program saw these as sent */
   for (u32 i = 0; i < connection->env.subflow_count; ++i) {
     const struct rbs_subflow* subflow = rbs_listed_subflow(connection, i);
 

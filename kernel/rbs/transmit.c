@@ -58,6 +58,7 @@ static bool send_packet(struct rbs_connection* connection, struct rbs_subflow* s
   const u64 end = rbs_packet_end(packet);
   struct mptcp_data_frag* fragment = packet->fragment;
   u64 seq = packet->seq;
+  bool gather = !packet->psh;
   u64 reached;
 
   if (!after64(end, snd_una)) return true;
@@ -70,9 +71,10 @@ static bool send_packet(struct rbs_connection* connection, struct rbs_subflow* s
     seq = msk->snd_nxt;
     fragment = msk->first_pending;
   }
-  reached = mptcp_rbs_send_range(connection->sk, subflow->ssk, fragment, seq, end);
+  reached = mptcp_rbs_send_range(connection->sk, subflow->ssk, fragment, seq, end, &gather);
   if (reached == seq) return false;
 
+  connection->gathering = gather ? connection->gathering | subflow->bit : connection->gathering & ~subflow->bit;
   rbs_fading_add(&subflow->pushed, connection->now_ns, reached - seq);
   rbs_progress_on_send(subflow, connection->now_ns, reached == end ? number : RBS_NO_PACKET);
   if (!packet->sent) packet->sent_time_ms = connection->env.now_ms;
@@ -176,12 +178,15 @@ void rbs_repair(struct rbs_connection* connection) {
 
     if (!rbs_subflow_idle(subflow)) continue;
     if (window_closed && msk->first_pending) {
+      bool gather = false;
+
       /* Should the window open just now, the byte does go out, and only its packet's PUSH sends it again. */
-      mptcp_rbs_send_range(connection->sk, subflow->ssk, msk->first_pending, msk->snd_nxt, msk->snd_nxt + 1);
+      mptcp_rbs_send_range(connection->sk, subflow->ssk, msk->first_pending, msk->snd_nxt, msk->snd_nxt + 1, &gather);
       return;
     }
     if (needs_repair(connection, subflow, rbs_packet(queues, queues->packets.first))) {
       resend_missing(connection, subflow);
+      rbs_offload_flush(connection);
       return;
     }
   }

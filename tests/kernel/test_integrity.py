@@ -9,10 +9,12 @@ pytestmark = pytest.mark.kernel
 ONE_SUBFLOW = {"single_path"}
 
 
-@pytest.mark.parametrize("name", shipped("scheduler"))
-def test_stream_survives_loss_outages_and_address_changes(name):
+@pytest.mark.parametrize(
+    ("name", "offload"), [*((name, False) for name in shipped("scheduler")), ("min_rtt", True), ("redundant", True)]
+)
+def test_stream_survives_loss_outages_and_address_changes(name, offload):
     """The guest compares the checksums. A path that the program uses in the plain run must be used after a fault."""
-    result = call("integrity", "transfers", load_scheduler(name).source, name not in ONE_SUBFLOW)
+    result = call("integrity", "transfers", load_scheduler(name).source, name not in ONE_SUBFLOW, offload)
     assert result["counters"]["dropped_unsent"] == result["counters"]["step_limits"] == 0
     assert result["plain"]["packets"] > 20
     for fault, outcome in result["faults"].items():

@@ -6,6 +6,7 @@ import pytest
 from support.kernel import call, checks_of
 
 from neatmp._errors import RunError
+from neatmp._program import load_scheduler
 
 pytestmark = pytest.mark.kernel
 
@@ -32,6 +33,20 @@ def test_interface(check):
 @pytest.mark.parametrize("check", checks_of("sending"))
 def test_sending(check):
     verify("sending", check)
+
+
+@pytest.mark.parametrize("check", checks_of("offload"))
+def test_offload(check):
+    verify("offload", check)
+
+
+def test_offload_changes_no_decision():
+    names = ["min_rtt", "round_robin", "redundant", "universal"]
+    flights = call("offload", "first_flights", [load_scheduler(name).source for name in names])
+    for name, (single, merged) in zip(names, flights, strict=True):
+        assert len(single["runs"]) >= 10, name
+        assert merged["runs"] == single["runs"], name
+    assert [flight["buffers"] for flight in flights[0]] == [10, 5]
 
 
 @pytest.mark.parametrize("check", checks_of("hostile"))

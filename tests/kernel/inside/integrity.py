@@ -47,8 +47,8 @@ def await_paths(network, stream, paths):
     return window
 
 
-def transfer(name, fault=None, path=None, plain=None):
-    with Network(rate="1mbit", loss="1%") as network, network.connection() as (client, server):
+def transfer(name, offload, fault=None, path=None, plain=None):
+    with Network(rate="1mbit", loss="1%", offload=offload) as network, network.connection() as (client, server):
         client.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, SEND_BUFFER_BYTES // 2)  # Linux doubles it
         control.use(client, name)
         stream = Stream(client, server)
@@ -65,12 +65,12 @@ def transfer(name, fault=None, path=None, plain=None):
     return outcome
 
 
-def transfers(source, with_faults):
+def transfers(source, with_faults, offload):
     """Runs every case at once. Raises if a stream arrives damaged, or not at all."""
     with control.program(source) as name:
-        plain = Task(transfer, name)
+        plain = Task(transfer, name, offload)
         faults = [(fault, path) for fault in FAULTS for path in PATHS] if with_faults else []
-        tasks = {f"{fault} {path}": Task(transfer, name, fault, path, plain) for fault, path in faults}
+        tasks = {f"{fault} {path}": Task(transfer, name, offload, fault, path, plain) for fault, path in faults}
         return {
             "plain": plain.result(),
             "faults": {label: task.result() for label, task in tasks.items()},

@@ -71,13 +71,14 @@ class Host:
 class Network:
     """Path 1, which opens the connection, has 10 ms each way, and path 2 has 25 ms."""
 
-    def __init__(self, rate="2mbit", loss="0%"):
+    def __init__(self, rate="2mbit", loss="0%", offload=False):
         self.rate, self.loss = rate, loss
         self.client, self.server = Host(), Host()
+        segments = 44 if offload else 1
         common = ["link set lo up", "mptcp limits set subflows 4"]
         client, server = [*common], [*common, f"addr add {SERVER}/32 dev lo"]
         for path in PATHS:
-            raise_link = f"link set path{path} up gso_max_segs 1 arp off address 02:00:00:00:00:0{path}"
+            raise_link = f"link set path{path} up gso_max_segs {segments} arp off address 02:00:00:00:00:0{path}"
             far_end = f"path{path} netns /proc/{os.getpid()}/fd/{self.server.namespace}"
             client += [f"link add path{path} type veth peer name {far_end}", raise_link]
             client += [f"rule add from 10.0.{path}.1 table {path}", *self._address_commands(path)]

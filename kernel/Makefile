@@ -2,7 +2,7 @@
 BIN := $(abspath ../.venv/bin)
 ONLY ?= test_interface or test_stream
 
-.PHONY: test-qemu test-patch
+.PHONY: test-qemu test-patch test-modules
 
 # The load, delete and integrity tests on two x86-64 CPUs, with lockdep and KASAN.
 test-qemu:
@@ -13,3 +13,7 @@ test-qemu:
 # The user's patch applies to Debian's untouched tree, and net/mptcp compiles without warnings.
 test-patch:
 	PATH="$(BIN):$$PATH" sh check-patch.sh
+
+# Programs as modules, in the full guest.
+test-modules:
+	cd .. && $(BIN)/pytest -q tests/kernel/modules.py

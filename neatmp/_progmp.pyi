@@ -19,6 +19,27 @@ def dump(source: str, portable: bool = False, optimise: bool = True) -> str:
 def parse(source: str, portable: bool = False) -> Node:
     """The checked syntax tree. Raises CompileError as `check` does."""
 
+class Instruction:
+    """progmp/bytecode.h says what the fields mean for each operation."""
+
+    operation: str
+    detail: int
+    a: int
+    b: int
+    c: int
+    d: int
+    line: int
+
+class Bytecode:
+    """A program's optimised form. Raises CompileError."""
+
+    name: str
+    fingerprint: int
+    slot_count: int
+    code: list[Instruction]
+    constants: dict[int, int]  # by slot
+    def __init__(self, source: str) -> None: ...
+
 class Node:
     """
     A node of the syntax tree. Comments are not nodes.

@@ -42,6 +42,14 @@ class Scheduler:
             raise InputError(f"{self.name} is part of Linux, and has no text to save", "save another scheduler")
         write_atomically(expand_home(str(file)), self.source)
 
+    def to_c(self) -> str:
+        """The program as one C file, which builds as a kernel module, or as a library for simulators and tunnel."""
+        from neatmp._precompiled import as_c
+
+        if self._program.is_stock:
+            raise InputError(f"{self.name} is part of Linux, and has no text to write as C", "name another scheduler")
+        return as_c(self.source)
+
     def __repr__(self) -> str:
         return f"<Scheduler {self.name}>"
 

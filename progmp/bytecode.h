@@ -10,17 +10,8 @@
 #define PROGMP_BYTECODE_H
 
 #include "lexer.h"
+#include "slots.h"
 #include "words.h"
-
-#define PROGMP_NULL_NUMBER (~0ULL)
-#define PROGMP_LARGEST_NUMBER 0xFFFFFFFFULL
-
-enum {
-  PROGMP_ALL_SUBFLOWS_SLOT = 0, /* set at the start of each run */
-  PROGMP_MAX_SLOTS = 65535,
-  PROGMP_MAX_STEPS = 1 << 21,        /* each further turn of a loop costs the loop's length in instructions */
-  PROGMP_SNAPSHOT_PACKETS = 1 << 14, /* the room after the slots, in programs that take snapshots */
-};
 
 /*
  * X(name, operands). Operands a to d are slots. The other letters say what d or `detail` holds: j a jump's target,
@@ -115,10 +106,12 @@ struct progmp_program {
   uint32_t (*native)(struct progmp_env* env, uint64_t* slots);
   void* native_memory;
   size_t native_bytes;
+  const struct progmp_precompiled* precompiled; /* or NULL; may be set while the program runs */
 };
 
 /* The letters of PROGMP_OPERATIONS. */
 const char* progmp_operands(enum progmp_operation operation);
+const char* progmp_operation_name(enum progmp_operation operation);
 bool progmp_jumps(enum progmp_operation operation);
 
 /* Carries out a PRINT instruction. */
@@ -131,10 +124,6 @@ static inline uint32_t progmp_property_offset(uint32_t property) {
 
 static inline uint32_t progmp_user_offset(uint32_t slot) {
   return (uint32_t)(offsetof(struct progmp_subflow, user) + slot * sizeof(uint32_t));
-}
-
-static inline struct progmp_subflow* progmp_as_subflow(uint64_t slot) {
-  return (struct progmp_subflow*)(uintptr_t)slot; /* NOLINT(performance-no-int-to-ptr): slots have no type */
 }
 
 #endif

@@ -10,6 +10,8 @@ static const struct {
 
 const char* progmp_operands(enum progmp_operation operation) { return operations[operation].operands; }
 
+const char* progmp_operation_name(enum progmp_operation operation) { return operations[operation].name; }
+
 bool progmp_jumps(enum progmp_operation operation) {
   for (const char* operand = operations[operation].operands; *operand; operand++) {
     if (*operand == 'j') return true;

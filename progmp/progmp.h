@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * The ProgMP compiler and virtual machine. Freestanding: the same files build into the simulators and into Linux.
- * A compiled program is immutable, so any number of connections may run it at once, each with its own progmp_env.
+ * A run never changes a program, so any number of connections may run it at once, each with its own progmp_env.
  */
 #ifndef PROGMP_PROGMP_H
 #define PROGMP_PROGMP_H
@@ -141,7 +141,7 @@ void progmp_free(struct progmp_program* program); /* ignores NULL */
 enum progmp_level {
   PROGMP_UNOPTIMISED,
   PROGMP_OPTIMISED,
-  PROGMP_NATIVE, /* machine code in user space on x86-64; elsewhere the same as PROGMP_OPTIMISED */
+  PROGMP_NATIVE, /* in user space, a library that NEATMP_PRECOMPILED names, or else on x86-64 machine code */
 };
 
 /* progmp_compile is this at the highest level. */
@@ -192,6 +192,23 @@ enum progmp_outcome {
 
 /* Runs the program once, without allocating. Returns progmp_outcome bits. */
 uint32_t progmp_run(const struct progmp_program* program, struct progmp_env* env, void* frame);
+
+typedef void progmp_printer(struct progmp_env* env, const uint64_t* slots, const struct progmp_program* program,
+                            uint32_t position);
+
+/* A program that `neatmp translate --c` wrote as C, and a C compiler built. */
+struct progmp_precompiled {
+  char interface[17]; /* this file's SHA-256 begins so, and builds define it as PROGMP_INTERFACE. It must stay first */
+  const char* name;
+  uint64_t fingerprint;
+  uint32_t (*run)(struct progmp_env* env, uint64_t* slots, const struct progmp_program* program, progmp_printer* print);
+};
+
+/* Of the bytecode, with its line numbers. It is the same on every machine. */
+uint64_t progmp_fingerprint(const struct progmp_program* program);
+
+/* Has `precompiled` do the program's runs from now on. False, and no change, if it was made from other bytecode. */
+bool progmp_adopt(struct progmp_program* program, const struct progmp_precompiled* precompiled);
 
 #ifdef __cplusplus
 }

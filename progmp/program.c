@@ -6,6 +6,9 @@
 #ifdef PROGMP_HAS_NATIVE_CODE
 #include "native/native.h"
 #endif
+#ifdef PROGMP_LOADS_LIBRARIES
+#include "precompiled/library.h"
+#endif
 
 static void keep_state_names(struct progmp_program* program, const struct progmp_tree* tree, char* room) {
   for (const struct progmp_node* node = tree->earliest; node; node = node->following) {
@@ -73,8 +76,14 @@ struct progmp_program* progmp_compile_at(const char* source, size_t length, enum
     program = translate(&tree, level != PROGMP_UNOPTIMISED, &arena, error);
   }
   progmp_arena_release(&arena);
+#ifdef PROGMP_LOADS_LIBRARIES
+  if (program && level == PROGMP_NATIVE && !progmp_adopt_library(program, error)) {
+    progmp_free(program);
+    return NULL;
+  }
+#endif
 #ifdef PROGMP_HAS_NATIVE_CODE
-  if (program && level == PROGMP_NATIVE) progmp_native_compile(program);
+  if (program && level == PROGMP_NATIVE && !program->precompiled) progmp_native_compile(program);
 #endif
   return program;
 }
@@ -108,7 +117,7 @@ const char* progmp_user_slot_name(const struct progmp_program* program, uint32_t
   return program->user_slot_names[index];
 }
 
-bool progmp_is_native(const struct progmp_program* program) { return program->native != NULL; }
+bool progmp_is_native(const struct progmp_program* program) { return program->native || program->precompiled; }
 
 size_t progmp_frame_bytes(const struct progmp_program* program) {
   return ((size_t)program->slot_count + (program->takes_snapshots ? PROGMP_SNAPSHOT_PACKETS : 0)) * sizeof(uint64_t);

@@ -38,6 +38,7 @@ static void print_info(struct seq_file* file, const struct rbs_program* program)
   print_value(file, program, "wrapped_line", READ_ONCE(program->wrapped_line));
   print_value(file, program, "step_limits", atomic64_read(&program->counters[RBS_STEP_LIMITS]));
   print_value(file, program, "overfills", atomic64_read(&program->counters[RBS_OVERFILLS]));
+  print_value(file, program, "native", progmp_is_native(program->code));
 }
 
 static void print_measurements(struct seq_file* file, const struct rbs_program* program) {

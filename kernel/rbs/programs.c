@@ -2,6 +2,7 @@
 /* The loaded programs and the default among them. All network namespaces share them. */
 #include "rbs.h"
 
+#include <linux/module.h>
 #include <linux/task_work.h>
 
 static DEFINE_MUTEX(programs_lock);
@@ -24,6 +25,7 @@ static struct rbs_program* find(const char* name) {
 
 static void free_program(struct rbs_program* program) {
   progmp_free(program->code);
+  module_put(program->module);
   kvfree(program->source);
   kfree(program);
 }
@@ -98,6 +100,20 @@ int rbs_program_set_default(const char* name) {
   program = find(name);
   if (!program || program->deleted) return -EPERM;
   default_program = program;
+  return 0;
+}
+
+/* Open connections change over at their next run. */
+int rbs_program_adopt(const struct progmp_precompiled* precompiled, struct module* module) {
+  struct rbs_program* program;
+
+  guard(mutex)(&programs_lock);
+  program = find(precompiled->name);
+  if (!program || program->deleted) return -ENODATA;
+  if (progmp_is_native(program->code)) return -EBUSY;
+  if (!progmp_adopt(program->code, precompiled)) return -ESTALE;
+  __module_get(module);
+  program->module = module;
   return 0;
 }
 

@@ -18,7 +18,7 @@ from neatmp._outputs import COMMAND
 COMMANDS = {
     "evolve": "Learn a scheduler, and write it as a ProgMP program",
     "tune": "Search a hand-written scheduler's constants",
-    "translate": "Turn a genome into a ProgMP program",
+    "translate": "Turn a genome into a ProgMP program, or a program into C",
     "check": "Check programs, scenarios, genomes and parameter files",
     "simulate": "Run one scheduler on a scenario",
     "compare": "Compare schedulers, with confidence intervals",

@@ -18,10 +18,19 @@ app = typer.Typer(
 )
 
 
+Full = Annotated[bool, typer.Option("--full", help="The larger guest, with IPv6, netfilter and modules.")]
+
+
 @app.command("build")
-def build_command() -> None:
+def build_command(full: Full = False) -> None:
     """Build Linux 6.12 with ProgMP as User Mode Linux, and print where it is."""
-    print(build.build())
+    print(build.build(build.FULL if full else build.UML))
+
+
+@app.command("module")
+def module_command(source: Annotated[Path, typer.Argument(metavar="FILE.c", show_default=False)]) -> None:
+    """Build what `neatmp translate --c` wrote as a module for `run --full`, beside it, and print where it is."""
+    print(build.module(source))
 
 
 @app.command("run", context_settings={"allow_interspersed_args": False})
@@ -32,11 +41,13 @@ def run_command(
     time_limit: Annotated[
         float, typer.Option(metavar="SECONDS", help="Stop the guest after this much of the host's time.")
     ] = guest.DEFAULT_LIMIT_S,
+    full: Full = False,
 ) -> None:
     """Run a command as root in the guest kernel, passing on its output and exit status."""
     if math.isnan(time_limit) or time_limit <= 0:
         raise InputError(f"--time-limit is {time_limit:g}", "give a positive number of seconds")
-    finished = guest.run(command, real_time=real_time, seed=seed, limit_s=time_limit, passthrough=True)
+    flavour = build.FULL if full else build.UML
+    finished = guest.run(command, real_time=real_time, seed=seed, limit_s=time_limit, passthrough=True, flavour=flavour)
     raise typer.Exit(finished.status)
 
 

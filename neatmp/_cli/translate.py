@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 import neatmp
+from neatmp._files import write_atomically
 
 
 def command(
@@ -44,11 +45,32 @@ def command(
         str | None,
         typer.Option("--nn-f", "-nn-f", "--nnFile", metavar="GENOME", help="GENOME, as the original takes it."),
     ] = None,
+    as_c: Annotated[
+        str | None,
+        typer.Option(
+            "--c", metavar="SCHEDULER", help="In place of a genome: write this program as C, for native code."
+        ),
+    ] = None,
 ) -> None:
-    """Turn a genome into a ProgMP program."""
+    """Turn a genome into a ProgMP program, or a program into C."""
     spec = genome or nn_file
+    if as_c is not None:
+        if spec or layout or pool or name or extended:
+            raise neatmp.InputError("--c takes a finished program, and only -o beside it", "translate a genome first")
+        _write_c(as_c, out)
+        return
     if not spec or (genome and nn_file):
         raise neatmp.InputError("translate takes one genome", "write `neatmp translate GENOME`, or `--nn-f GENOME`")
     scheduler = neatmp.translate(spec, model=layout, pool=pool or (), name=name, extended=extended, out=out)
     if not out:
         sys.stdout.write(scheduler.source)
+
+
+def _write_c(scheduler: str, out: Path | None) -> None:
+    if out and out.suffix != ".c":
+        raise neatmp.InputError("this is no name for a C file", "give -o a name that ends in .c", out)
+    text = neatmp.Scheduler(scheduler).to_c()
+    if out:
+        write_atomically(out, text)
+    else:
+        sys.stdout.write(text)

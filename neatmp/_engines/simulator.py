@@ -8,7 +8,8 @@ from neatmp._engines.counters import Counters
 from neatmp._engines.engine import Engine, Lack, Limits
 from neatmp._engines.log import Log
 from neatmp._engines.phases import link_phases, peak_rates_bps
-from neatmp._errors import RunError
+from neatmp._errors import InputError, RunError
+from neatmp._progmp import CompileError, Machine
 from neatmp._scenario.setup import Setup
 
 # A simulation has hung once it has used this much CPU time, plus so much for each packet that it could carry.
@@ -44,4 +45,15 @@ class Simulator(Engine):
         except (OSError, BufferError) as error:
             assert log is not None
             raise log.failure(error) if isinstance(error, OSError) else log.overflow() from None
+        except ValueError:
+            _require_loadable(source)
+            raise
         return counters
+
+
+def _require_loadable(source: str) -> None:
+    """The text has been checked, but a library that NEATMP_PRECOMPILED names may not fit it."""
+    try:
+        Machine(source)
+    except CompileError as error:
+        raise InputError(error.cause, error.fix) from None

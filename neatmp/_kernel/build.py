@@ -4,16 +4,18 @@ import fcntl
 import hashlib
 import os
 import platform
+import re
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from neatmp._errors import RunError
+from neatmp._errors import InputError, RunError
 from neatmp._kernel import sources, tree
 
 KEEP_UNUSED_S = 30 * 24 * 3600
@@ -39,14 +41,16 @@ _IDENTITY = {
 
 @dataclass(frozen=True)
 class Flavour:
-    name: str  # of its config in kernel/guest/, and of its folder of objects
+    name: str  # of its folder of objects
+    configs: tuple[str, ...]  # in kernel/guest/
     arch: str
-    target: str
+    targets: tuple[str, ...]
     image: str
 
 
-UML = Flavour("uml", "um", "linux", "linux")
-QEMU = Flavour("qemu", "x86_64", "bzImage", "arch/x86/boot/bzImage")
+UML = Flavour("uml", ("common", "uml"), "um", ("linux",), "linux")
+FULL = Flavour("full", ("common", "uml", "full"), "um", ("linux", "modules"), "linux")
+QEMU = Flavour("qemu", ("common", "qemu"), "x86_64", ("bzImage",), "arch/x86/boot/bzImage")
 
 
 @dataclass(frozen=True)
@@ -65,7 +69,7 @@ class _Inputs:
         return cls(
             "".join(path.read_text(encoding="utf-8") for path in patches),
             sources.added_files() | sources.testbed_files(),
-            (guest / "common.config").read_bytes() + (guest / f"{flavour.name}.config").read_bytes(),
+            b"".join((guest / f"{name}.config").read_bytes() for name in flavour.configs),
             (guest / "init.c").read_bytes(),
         )
 
@@ -114,6 +118,25 @@ def build(flavour: Flavour = UML, jobs: int | None = None) -> Path:
     return image
 
 
+def module(source: Path) -> Path:
+    """Builds a C file as a module for the full guest, and puts that beside it."""
+    if source.suffix != ".c" or not source.is_file():
+        raise InputError("there is no such C file", "write one with `neatmp translate --c SCHEDULER -o FILE.c`", source)
+    if not re.fullmatch(r"\w{1,55}", source.stem, re.ASCII):
+        raise InputError("a module's name has at most 55 letters, digits and underscores", "rename the file", source)
+    build(FULL)
+    cache, result = cache_folder(), source.with_suffix(".ko")
+    with _locked(cache) as lock_fd, tempfile.TemporaryDirectory(dir=cache) as name:
+        folder = Path(name)
+        shutil.copy(source, folder)
+        (folder / "Kbuild").write_text(f"obj-m += {source.stem}.o\n")
+        make = ["make", "-C", str(cache / FULL.name), f"ARCH={FULL.arch}", f"M={folder}", "modules"]
+        (log := cache / "module.log").write_text("")
+        _run(make, log, lock_fd, "the module")
+        shutil.copy(folder / result.name, result)
+    return result
+
+
 @contextmanager
 def _locked(cache: Path) -> Iterator[int]:
     """Child processes inherit the lock, so a make that outlives its caller still keeps other builds out."""
@@ -135,7 +158,7 @@ def _compile(flavour: Flavour, inputs: _Inputs, jobs: int, lock_fd: int) -> None
     first = not linux.is_current() or not (objects / flavour.image).exists()
     print(f"Building the kernel{', about 10 CPU minutes' if first else ''} (log: {log})", file=sys.stderr)
     if not linux.is_current():
-        linux.unpack([cache / UML.name, cache / QEMU.name], lock_fd)
+        linux.unpack([cache / each.name for each in (UML, FULL, QEMU)], lock_fd)
     linux.update(inputs.patch, inputs.added)
 
     config, init, unfinished = objects / "wanted.config", objects / "guest-init.c", objects / "unfinished"
@@ -152,7 +175,7 @@ def _compile(flavour: Flavour, inputs: _Inputs, jobs: int, lock_fd: int) -> None
     make = ["make", "-C", str(linux.path), f"ARCH={flavour.arch}", f"O={objects}"]
     log.write_text("")
     _run([*make, f"KCONFIG_ALLCONFIG={config}", "allnoconfig"], log, lock_fd)
-    _run([*make, f"-j{jobs}", flavour.target], log, lock_fd)
+    _run([*make, f"-j{jobs}", *flavour.targets], log, lock_fd)
     _run(["gcc", "-O2", "-Wall", "-o", str(staging / "init"), str(init)], log, lock_fd)
     unfinished.unlink()
 
@@ -162,7 +185,7 @@ def _compile(flavour: Flavour, inputs: _Inputs, jobs: int, lock_fd: int) -> None
     staging.rename(image.parent)
 
 
-def _run(command: list[str], log: Path, lock_fd: int) -> None:
+def _run(command: list[str], log: Path, lock_fd: int, what: str = "the kernel") -> None:
     """The environment is bare, because a caller's MAKEFLAGS, CC or KCFLAGS would change the kernel unseen."""
     environment = {name: os.environ[name] for name in ("PATH", "TMPDIR") if name in os.environ} | _IDENTITY
     with log.open("a") as file:
@@ -171,7 +194,7 @@ def _run(command: list[str], log: Path, lock_fd: int) -> None:
         )
     if done.returncode:
         tail = "\n".join(log.read_text(errors="backslashreplace").splitlines()[-30:])
-        raise RunError(f"the kernel did not build. The end of {log}:\n{tail}")
+        raise RunError(f"{what} did not build. The end of {log}:\n{tail}")
 
 
 def _remove_half_written(objects: Path) -> None:

@@ -77,7 +77,7 @@ def run(
         (control / "init").symlink_to(image.with_name("init"))
         for name in ("stdout", "stderr"):
             (control / name).touch()
-        emulator = _uml(image, memory_mb, real_time) if flavour is build.UML else _qemu(image, memory_mb)
+        emulator = _qemu(image, memory_mb) if flavour is build.QEMU else _uml(image, memory_mb, real_time)
         environment = {"PATH": _SYSTEM_PATH, "HOME": ".", "TMPDIR": _memory_folder(memory_mb)}
         if seed is not None:
             environment["UML_SEED"] = str(seed)

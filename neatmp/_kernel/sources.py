@@ -1,6 +1,7 @@
 """What the project adds to Linux: the runtime's files, and the patch that hooks them in."""
 
 import difflib
+import hashlib
 import re
 
 from neatmp._files import PACKAGE
@@ -16,9 +17,15 @@ def added_files() -> dict[str, bytes]:
     machine = sorted(PACKAGE.glob("progmp/*.[ch]"))
     files |= {f"{RUNTIME_FOLDER}/progmp/{path.name}": path.read_bytes() for path in machine}
     objects = [name.removeprefix("net/mptcp/").removesuffix(".c") + ".o" for name in files if name.endswith(".c")]
-    makefile = "# SPDX-License-Identifier: GPL-2.0-or-later\nccflags-y += -I$(src)/rbs\n\n"
+    makefile = "# SPDX-License-Identifier: GPL-2.0-or-later\nccflags-y += -I$(src)/rbs\n"
+    makefile += f"CFLAGS_rbs/module.o += -DPROGMP_INTERFACE='\"{interface()}\"'\n\n"
     files[f"{RUNTIME_FOLDER}/Makefile"] = (makefile + "".join(f"mptcp-y += {name}\n" for name in objects)).encode()
     return files
+
+
+def interface() -> str:
+    """What must be equal in a program's C and in the host that runs it. progmp/CMakeLists.txt computes it too."""
+    return hashlib.sha256((PACKAGE / "progmp" / "progmp.h").read_bytes()).hexdigest()[:16]
 
 
 def testbed_files() -> dict[str, bytes]:

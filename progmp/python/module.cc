@@ -50,6 +50,7 @@ NB_MODULE(_progmp, module) {
         return progmp::mock::Dump(*Compile(source, portable, optimise ? PROGMP_OPTIMISED : PROGMP_UNOPTIMISED));
       },
       "source"_a, "portable"_a = false, "optimise"_a = true);
+  BindBytecode(module);
   BindTree(module);
   BindMachine(module);
 }

@@ -21,6 +21,7 @@ inline progmp_dialect Dialect(bool portable) { return portable ? PROGMP_PORTABLE
 [[noreturn]] void RaiseCompileError(const progmp_error& error);
 mock::Program Compile(const nanobind::str& source, bool portable, progmp_level level);
 
+void BindBytecode(nanobind::module_& module);
 void BindTree(nanobind::module_& module);
 void BindMachine(nanobind::module_& module);
 

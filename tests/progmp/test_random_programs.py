@@ -3,10 +3,11 @@
 import random
 
 import pytest
+from support.precompiled import build_library
 from support.progmp_evaluator import Connection, Evaluator, Item
 from support.progmp_random import EDGES, random_program
 
-from neatmp._progmp import Machine, Packet, Subflow, parse
+from neatmp._progmp import Bytecode, Machine, Packet, Subflow, parse
 
 SLOTS = ["USER", "USER3", "USER8"]
 LEVELS = {"unoptimised": {"optimise": False}, "optimised": {"native": False}, "native": {}}
@@ -91,3 +92,15 @@ def keeps_packet_list(node):
 def test_every_level_agrees_with_the_evaluator(first):
     for seed in range(first, first + 500):
         check_program(seed)
+
+
+def test_programs_as_c_agree_with_the_evaluator(tmp_path, monkeypatch):
+    """Compiling is slow, so this takes the programs that have an operation which no earlier one has."""
+    seen = set()
+    for seed in range(2000):
+        source = random_program(seed)
+        if new := {instruction.operation for instruction in Bytecode(source).code} - seen:
+            seen |= new
+            monkeypatch.setenv("NEATMP_PRECOMPILED", str(build_library(source, tmp_path / f"{seed}.so")))
+            check_program(seed)
+    assert len(seen) > 45

@@ -12,20 +12,20 @@ TESTS = Path(__file__).resolve().parents[1] / "kernel"
 IN_QEMU = os.environ.get("NEATMP_TEST_GUEST") == "qemu"
 
 
-def call(module, function, *arguments, real_time=False):
+def call(module, function, *arguments, real_time=False, flavour=build.QEMU if IN_QEMU else build.UML, readable=()):
     """The function's result, which like its arguments must be JSON."""
     with guest.scratch() as folder:
         (folder / "call.json").write_text(json.dumps([module, function, arguments]))
         finished = guest.run(
             [sys.executable, "-S", "-m", "inside"],
             cwd=folder,
-            readable=[TESTS],
+            readable=[TESTS, *readable],
             env={"PYTHONPATH": str(TESTS)},
             real_time=real_time,
             seed=1,
             limit_s=3600 if IN_QEMU else 600,
             memory_mb=1024 if IN_QEMU else 512,
-            flavour=build.QEMU if IN_QEMU else build.UML,
+            flavour=flavour,
         )
         assert finished.status == 0, finished.stderr
         return json.loads((folder / "result.json").read_text())

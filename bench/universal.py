@@ -1,6 +1,7 @@
 """`universal` against the library, on scenarios that took no part in its training.
 
-Every library scheduler is ranked on `fast`. The best of them then meet `universal` in the chosen engine.
+Every library scheduler is ranked on `fast`, with several constants, on these same scenarios. The best
+of them then meet `universal` in the chosen engine.
 """
 
 import argparse
@@ -13,7 +14,6 @@ from common import (
     ENGINES,
     LIBRARY,
     ROOT,
-    SCENARIOS,
     Ratio,
     Runs,
     gains,
@@ -23,6 +23,7 @@ from common import (
     run_script,
     save_figure,
 )
+from grids import variants
 from matplotlib import ticker
 from matplotlib.figure import Figure
 
@@ -35,9 +36,8 @@ SHIPPED = (
     *("dsl_lte", "handover", "metered"),
     *("satellite", "walk"),
 )
-TOLERATED = 0.95  # of min_rtt's score
-
-UNEVOLVED = SCENARIOS / "unevolved.genome"  # a control: weights chosen by trial, on training and validation scenarios
+TOLERATED = 0.95  # of the score of Linux's scheduler
+MOST_VARIANTS = 5  # of one scheduler
 
 
 def scenarios_of(folder: str) -> list[Scenario]:
@@ -56,7 +56,7 @@ def kind_of(scenario: Scenario) -> str:
 
 
 def has_backup(scenario: Scenario) -> bool:
-    """`universal` uses a backup path freely, which is an easy win over the schedulers that spare it."""
+    """Latency there says mostly how freely a scheduler spends that path."""
     return any(path.get("backup") for path in keys_of(scenario)["path"])
 
 
@@ -79,8 +79,9 @@ def choose_rivals(scenarios: Sequence[Scenario], seeds: int, count: int) -> list
     def score(run: neatmp.Record) -> float:
         return run.goodput_mbps if run.scenario in bulk else 1 / run.latency_p95_ms
 
-    library = list(map(Scheduler, LIBRARY))
-    others = [Scheduler("universal"), neatmp.translate(UNEVOLVED, name="unevolved")]
+    tried = (each for name in LIBRARY for each in (name, *variants(name)[:: 1 + len(variants(name)) // MOST_VARIANTS]))
+    library = list(map(Scheduler, dict.fromkeys(tried)))
+    others = [Scheduler("universal"), Scheduler("universal_v1")]
     schedulers = [*library, *others]
     comparison = neatmp.compare(scenarios, schedulers, seeds=seeds, objective=score, baseline="min_rtt", alone=False)
     merit = gains(comparison.to_frame("overall"))
@@ -102,8 +103,8 @@ def report(runs: Runs, rivals: Sequence[str]) -> None:
 
     names = [Path(scenario.name).stem for scenario in runs.scenarios]
     print_table(["scenario", *rivals], zip(names, *(ratios(runs, rival) for rival in rivals), strict=True))
-    below = [name for name, ratio in zip(names, ratios(runs, "min_rtt"), strict=True) if ratio.high < TOLERATED]
-    print(f"Clearly more than {1 - TOLERATED:.0%} below min_rtt: {', '.join(below) or 'nowhere'}")
+    below = [name for name, ratio in zip(names, ratios(runs, rivals[-1]), strict=True) if ratio.high < TOLERATED]
+    print(f"Clearly more than {1 - TOLERATED:.0%} below {rivals[-1]}: {', '.join(below) or 'nowhere'}")
 
 
 def draw(runs: Runs, rivals: Sequence[str], file: Path) -> None:
@@ -137,13 +138,14 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, required=True)
     parser.add_argument("--scenarios", choices=("test", "validation"), default="test")
     parser.add_argument("--rivals", type=int, default=2, help="how many of the library's best it meets")
+    parser.add_argument("--also", nargs="*", default=["min_rtt"], metavar="SCHEDULER", help="further rivals")
     parser.add_argument("--keep", type=Path, metavar="FILE.json", help="store the runs here, and reuse those it has")
     parser.add_argument("--figure", type=Path, metavar="FILE.svg", help="draw it against the first and last rival")
     options = parser.parse_args()
 
     scenarios = scenarios_of(options.scenarios)
     rivals = choose_rivals(scenarios, options.seeds, options.rivals)
-    rivals += map(Scheduler, ["min_rtt", *["linux_default"] * (options.engine == "mininet")])
+    rivals += map(Scheduler, [*options.also, "linux_default" if options.engine == "mininet" else "linux_model"])
     labels = list(dict.fromkeys(rival.name for rival in rivals))
     runs = Runs(options.engine, scenarios, ["universal", *rivals], options.seeds, options.keep)
     print(f"{options.engine}, seeds 1-{options.seeds}\n")

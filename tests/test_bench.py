@@ -77,7 +77,7 @@ def test_the_meter_charges_each_stage_with_its_own_runs(bench):
 
     sizes = {"population": 4, "generations": 2, "seeds": 1, "final_seeds": 2, "floor": 0, "jobs": 1}
     result = neatmp.evolve(
-        scenarios="ddumbbell_2", engine="fast", objective=objective, listeners=[meter.listener], **sizes
+        scenarios="ddumbbell_2", mode="meta", engine="fast", objective=objective, listeners=[meter.listener], **sizes
     )
     assert meter.engine_seconds["generations"] == sum(row.simulations for row in result.history)
     assert meter.engine_seconds["tables"] == len(result.to_frame("runs"))

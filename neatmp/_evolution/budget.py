@@ -57,9 +57,9 @@ class Pace:
         """From the end of the generations to the written report."""
         screened, decided = selection_runs(plan)
         selection_s = self.seconds(plan.screening_engine, screened) + self.seconds(plan.final_engine, decided)
-        return selection_s + self.tables_s(plan) + _START_SECONDS
+        return selection_s + self._tables_s(plan) + _START_SECONDS
 
-    def tables_s(self, plan: Plan) -> float:
+    def _tables_s(self, plan: Plan) -> float:
         paths = max(len(scenario.path_names) for scenario in plan.problem.scenarios)
         rows, schedule, total_s = 1 + len(plan.rivals) + len(plan.onlookers) + paths, plan.schedule, 0.0
         test: Panel = dict.fromkeys(range(len(plan.test_cases)), schedule.test())

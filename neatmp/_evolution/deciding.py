@@ -15,7 +15,8 @@ from neatmp._evolution.scorer import Scorer
 from neatmp._evolution.seeds import runs_in
 
 # Shares of the budget.
-_RIVALS, _GENERATIONS, _TABLES = 0.1, 0.6, 0.15
+_RIVALS, _GENERATIONS, _CLOSING, _VALIDATION = 0.1, 0.6, 0.3, 0.15
+_LATEST_RIVAL = 0.3
 
 _AIMED_GENERATIONS = 60
 _CANDIDATE_RUNS = (8, 128)  # the fewest and the most that a candidate gets in a generation
@@ -42,7 +43,12 @@ def decide(plan: Plan, replan: Replan, clock: Clock | None) -> Decisions:
         searched = round(clock.limit_s / _RIVAL_COST / clock.pace.seconds(plan.screening_engine, 1))
     if _tunes_rivals(plan):
         unit = _within(_RIVAL_UNITS, searched * _RIVALS / rivals.UNITS)
-        decided.rival = rivals.best_rival(scorer, plan.goal, schedule.sample, unit, plan.progress * "rivals").label
+
+        def has_time() -> bool:
+            return clock is None or clock.spent_s < _LATEST_RIVAL * clock.limit_s
+
+        title = plan.progress * "rivals"
+        decided.rival = rivals.best_rival(scorer, plan.goal, schedule.sample, unit, has_time, title).label
         log.info(f"The library's best is {decided.rival}.")
     return decided
 
@@ -83,7 +89,7 @@ def _sized(plan: Plan, replan: Replan, decided: Decisions, pace: Pace, limit_s: 
     def most_seeds(test_engine: str) -> int:
         for seeds in range(FINAL_SEEDS[sized.final_engine], _FEWEST_SEEDS, -1):
             trial = replace(sized, schedule=replace(sized.schedule, final_seeds=seeds), test_engine=test_engine)
-            if pace.tables_s(trial) <= limit_s * _TABLES * (1 + bool(plan.config.validate_in)):
+            if pace.closing_s(trial) <= limit_s * (_CLOSING + _VALIDATION * bool(plan.config.validate_in)):
                 return seeds
         return _FEWEST_SEEDS
 

@@ -21,15 +21,25 @@ UNITS = 170  # about what all rounds take together
 
 _COARSE = (0.25, 2, 4, 16)
 _MOST_OF_ONE_NAME = 2  # that go on, since constants often make no difference
+# On a full link it takes up to 100 times as long as the others, so it must first lead them on a few runs.
+_SLOW, _SLOW_GOES_ON = "sos", 3
 _END_SIGNAL = "R2"  # the application's, in every library scheduler
 
 
-def best_rival(scorer: Scorer, goal: Goal, sample: Callable[[int], Panel], unit: int, title: str) -> Program:
+def best_rival(
+    scorer: Scorer, goal: Goal, sample: Callable[[int], Panel], unit: int, has_time: Callable[[], bool], title: str
+) -> Program:
     """`sample` gives a panel of so many runs, and `unit` is the number that each program gets at first."""
-    running = [variant for program in _library() for variant in (program, *_variants(program, _COARSE))]
+    quick = [program for program in _library() if program.name != _SLOW]
+    running = [variant for program in quick for variant in (program, *_variants(program, _COARSE))]
+    slow = shipped_scheduler(_SLOW)
+    if rank(scorer, goal, [slow, *quick], sample(max(1, unit // 4)), title).index(0) < _SLOW_GOES_ON:
+        running.append(slow)
     for units, kept, factors in _ROUNDS:
         ranked = rank(scorer, goal, running, sample(units * unit), title)
         running = list(_varied([running[index] for index in ranked]))[:kept]
+        if not has_time():
+            return running[0]
         running = list(dict.fromkeys([*running, *(each for one in running for each in _variants(one, factors))]))
     all_runs, reference = _run(scorer, goal, running, sample(_LAST_ROUND * unit), title)
     return running[best_of(goal, all_runs, reference)]

@@ -3,12 +3,8 @@
 import importlib.util
 from pathlib import Path
 
-from neatmp._engines.engine import Lack
-
-NOT_BUILT = Lack(
-    "neatmp was installed without the tunnel, which needs Linux. Install these, and then neatmp again",
-    "sudo apt install libssl-dev libevent-dev libcli11-dev nlohmann-json3-dev pkg-config",
-)
+NOT_BUILT = "neatmp was installed without the tunnel, which needs Linux. Install these, and then neatmp again"
+GET_LIBRARIES = "sudo apt install libssl-dev libevent-dev libcli11-dev nlohmann-json3-dev"
 
 
 def tunnel_program() -> Path | None:

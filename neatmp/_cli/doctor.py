@@ -15,7 +15,7 @@ from neatmp._errors import RunError
 from neatmp._files import shipped
 from neatmp._program import load_scheduler
 from neatmp._scenario import read_scenarios
-from neatmp._tunnel import NOT_BUILT, tunnel_program
+from neatmp._tunnel import GET_LIBRARIES, NOT_BUILT, tunnel_program
 from neatmp.eval.text import wrap
 
 
@@ -59,10 +59,10 @@ def _engine(engine: str) -> _Finding:
 def _tunnel() -> _Finding:
     """The program is of use without the engine of its name."""
     if (program := tunnel_program()) is None:
-        return _Finding("missing", f"{NOT_BUILT.reason}:", NOT_BUILT.remedy)
+        return _Finding("missing", f"{NOT_BUILT}:", GET_LIBRARIES)
     trial = subprocess.run([program, "--help"], capture_output=True, text=True, check=False)
     if trial.returncode:
-        return _Finding("broken", f"{trial.stderr.strip()}. Install these, and then neatmp again:", NOT_BUILT.remedy)
+        return _Finding("broken", f"{trial.stderr.strip()}. Install these, and then neatmp again:", GET_LIBRARIES)
     return _Finding("ok", "as an engine it also needs what mininet needs. Its program is", str(program))
 
 

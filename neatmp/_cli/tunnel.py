@@ -9,14 +9,14 @@ from typing import NoReturn
 from neatmp._errors import RunError
 from neatmp._library import plain_name
 from neatmp._program import load_scheduler, split_constants
-from neatmp._tunnel import NOT_BUILT, tunnel_program
+from neatmp._tunnel import GET_LIBRARIES, NOT_BUILT, tunnel_program
 
 _FLAG = "--scheduler"
 
 
 def become(arguments: Sequence[str]) -> NoReturn:
     if (program := tunnel_program()) is None:
-        raise RunError(f"{NOT_BUILT.reason}\n  fix: {NOT_BUILT.remedy}")
+        raise RunError(f"{NOT_BUILT}\n  fix: {GET_LIBRARIES}")
     words = [part for word in arguments for part in (word.split("=", 1) if word.startswith(f"{_FLAG}=") else [word])]
     words = [_known_to_the_program(word) if flag == _FLAG else word for flag, word in pairwise(["", *words])]
     os.execv(program, [program.name, *words])

@@ -12,7 +12,7 @@ from neatmp._engines.testbed.engine import GuestEngine
 from neatmp._errors import InputError, RunError
 from neatmp._kernel import guest
 from neatmp._scenario.setup import TCP_HEADER_BYTES, Setup
-from neatmp._tunnel import NOT_BUILT, tunnel_program
+from neatmp._tunnel import GET_LIBRARIES, NOT_BUILT, tunnel_program
 
 _SCRIPTS = {"experiment.py": Path(__file__).with_name("experiment.py")}
 _FRAMING_BYTES = 42  # of TLS and the tunnel, on each packet; this and the buffers' limits are in tunnel/frames.h
@@ -29,7 +29,7 @@ class Tunnel(GuestEngine):
     realism = 3
 
     def lack(self) -> Lack | None:
-        return super().lack() if tunnel_program() else NOT_BUILT
+        return super().lack() if tunnel_program() else Lack(NOT_BUILT, GET_LIBRARIES)
 
     def check(self, setup: Setup) -> None:
         super().check(setup)

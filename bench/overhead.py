@@ -60,7 +60,9 @@ def metered(score: Callable[[neatmp.Record], float], generations: int, **setting
     """An evolution that finds no winner has no tables, and is measured all the same."""
     meter = Meter(score, generations)
     try:
-        neatmp.evolve(mode="meta", objective=meter.objective, listeners=[meter.listener], generations=generations, **settings)
+        neatmp.evolve(
+            mode="meta", objective=meter.objective, listeners=[meter.listener], generations=generations, **settings
+        )
     except neatmp.RunError as error:
         if "no winner" not in str(error):
             raise

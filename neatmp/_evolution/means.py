@@ -18,7 +18,7 @@ from neatmp.eval import Requirement, check_requirements, parse_requirement
 from neatmp.eval.comparison import mean_across
 
 _MEAN = re.compile(r"\s*mean\s+(.*)", re.IGNORECASE | re.DOTALL)
-_ANCHORED = re.compile(r"(\w+\s*[<>]=)\s*(?:(\d+\.?\d*|\.\d+)\s*\*\s*)?((?![-+]?\.?\d).+)")
+_ANCHORED = re.compile(r"(\w+\s*[<>]=)\s*+(?:(\d+\.?\d*|\.\d+)\s*\*\s*+)?((?![-+]?\.?\d).+)")
 
 ByScenario = Sequence[Sequence[float]]  # and then by seed
 

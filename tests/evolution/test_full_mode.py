@@ -80,6 +80,14 @@ def test_the_goal_follows_the_workload(tmp_path, text, objective, bounds):
     assert (goal.cases[0].objective.name, list(map(str, goal.means))) == (objective, bounds)
 
 
+@pytest.mark.parametrize(
+    ("typed", "read"),
+    [("mean extra_share <= 15%", "mean extra_share<=0.15"), (" Mean cost <= 1.1 * ecf ", "mean cost<=1.1*ecf")],
+)
+def test_a_bound_on_the_mean_may_have_spaces(typed, read):
+    assert list(map(str, planned(scenarios="net.toml", require=typed).plan.goal.means)) == [read]
+
+
 @pytest.mark.parametrize(("count", "flags", "tested"), [(10, {}, 3), (10, {"test_share": 0}, 0), (7, {}, 0)])
 def test_enough_recordings_are_split_for_a_test(tmp_path, count, flags, tested):
     recordings(tmp_path, count)

@@ -56,7 +56,9 @@ def with_test(settings: Settings, problem: Problem) -> Settings:
 
 
 def as_started(settings: Settings, checkpoint: Checkpoint) -> Settings:
-    """A resumed run keeps the mode that it was given by default."""
+    """A resumed run keeps the mode that it was given by default, and sets nothing aside that it was trained on."""
+    if "test_share" not in settings.choices and checkpoint.fingerprint.get("mode") == FULL:
+        settings = _pinned(settings, "test_share", 0)
     return settings if settings.config.mode else _pinned(settings, "mode", checkpoint.fingerprint.get("mode"))
 
 

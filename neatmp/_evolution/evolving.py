@@ -189,7 +189,7 @@ def _refuse_lost_run(settings: Settings, folder: RunFolder | None) -> Settings:
     if folder:
         folder.refuse_run()
     if folder and settings.config.resume:
-        if not settings.choices.keys() - {"out", "resume", "jobs", "dask", "generations"}:
+        if not settings.choices.keys() - {"out", "resume", "jobs", "dask", "generations", "budget"}:
             raise InputError("there is no run to resume here", "check `out=`, or start a run", folder.path)
         log.info(f"{folder.path} has no checkpoint yet, so the run starts from the beginning.")
     return settings

@@ -15,7 +15,7 @@ from neatmp._evolution.folder import POPULATION, RunFolder
 from neatmp._evolution.plan import Plan
 from neatmp._evolution.settings import Choice, Settings
 from neatmp._genome import load_genomes
-from neatmp._library import as_in_version_1, lasting_text
+from neatmp._library import as_in_version_1, lasting_text, library_files
 from neatmp.translator import read_model
 
 MAX_NAMED = 5
@@ -23,13 +23,13 @@ MAX_NAMED = 5
 
 def identity(plan: Plan, blueprint: Blueprint, copies: Copies) -> dict[str, Any]:
     """The checkpoint's fields that say which run this is."""
-    scenarios = plan.problem.scenarios
+    scenarios, schedulers = plan.problem.scenarios, (*plan.rivals, *plan.goal.anchors)
     return {
         "settings": plan.settings.saved(),
         "fingerprint": _fingerprint(plan, blueprint),
         "contents": {f"the trace '{name}'": digest for each in scenarios for name, digest in each.trace_files.items()}
         | {f"the scenario '{each.name}'": each.digest for each in scenarios}
-        | {f"the scheduler '{each.label}'": _digest([lasting_text(each)]) for each in plan.rivals},
+        | {f"the scheduler '{each.label}'": _digest([lasting_text(each)]) for each in schedulers},
         "copies": copies.settings,
     }
 
@@ -54,6 +54,8 @@ def resumed(checkpoint: Checkpoint, now: dict[str, Any], plan: Plan, folder: Run
     if not plan.search.restore(checkpoint.optimiser):
         plan.warnings.add("the optimiser did not repeat its earlier candidates, so the run now takes another course")
     log.info(f"Resuming {folder.path} after generation {done}.")
+    if plan.budget_s and checkpoint.exhausted_s >= plan.budget_s:
+        log.info(f"Its budget of {plan.budget_s:.0f}s is spent, so only a larger `budget=` adds generations.")
     return checkpoint.model_copy(update=now)
 
 
@@ -71,10 +73,13 @@ def with_copies(settings: Settings, checkpoint: Checkpoint, folder: Path) -> Set
 def with_its_library(settings: Settings, checkpoint: Checkpoint) -> Settings:
     """The schedulers' names as the run meant them."""
     choices = dict(settings.choices)
-    for key in choices.keys() & {"pool", "reference"} if checkpoint.library == 1 else ():
+    for key in choices.keys() & {"pool", "reference", "start"} if checkpoint.library == 1 else ():
         base, given = settings.base(key), getattr(settings.config, key)
-        names = [as_in_version_1(each, base) if isinstance(each, str) else each for each in given]
-        choices[key] = replace(choices[key], value=names)
+        if isinstance(given, str):
+            choices[key] = replace(choices[key], value=as_in_version_1(given, base))
+        else:
+            names = [as_in_version_1(each, base) if isinstance(each, str) else each for each in given]
+            choices[key] = replace(choices[key], value=names)
     return Settings.of(choices)
 
 
@@ -87,6 +92,7 @@ def _pool_of_population(file: Path) -> dict[str, str | list[str]]:
 def _fingerprint(plan: Plan, blueprint: Blueprint) -> dict[str, Any]:
     """By config key, all that sets the course of the generations. Files count by their content."""
     model, space, config = blueprint.model, blueprint.space, plan.config
+    own_anchors = [_digest([each.source]) for each in plan.goal.anchors if each.path not in library_files().values()]
     return {
         "scenarios": _digest(case.scenario.digest for case in plan.goal.cases),
         "objective": _digest(dict.fromkeys(case.objective.digest for case in plan.goal.cases)),
@@ -95,7 +101,7 @@ def _fingerprint(plan: Plan, blueprint: Blueprint) -> dict[str, Any]:
         "inputs": list(model.inputs),
         "copies": model.copies or None,  # as in a checkpoint that lacks the key
         "reference": _digest(lasting_text(program) for program in plan.reference_candidates if config.reference),
-        "require": sorted(map(str, [*plan.goal.requirements, *plan.goal.means])),
+        "require": sorted(map(str, [*plan.goal.requirements, *plan.goal.means, *own_anchors])),
         "params": _digest([space.params.replace("pop_size", 2).to_text()]),
         "start": _digest(genome.with_comment("").to_text() for genome in space.genomes if config.start),
         "population": space.population,

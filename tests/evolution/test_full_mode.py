@@ -3,18 +3,22 @@
 import csv
 import itertools
 from types import SimpleNamespace
+from unittest.mock import patch
 from zlib import crc32
 
 import pytest
 from support.cli import TWO_PATHS, neatmp
-from support.evolution import FormulaRunner, evolve, record_of, winner_of
+from support.evolution import FormulaRunner, evolve, in_process, record_of, winner_of
 
 from neatmp._engines import PathResult
 from neatmp._errors import Warnings
 from neatmp._evolution import evolving
-from neatmp._evolution.checkpoint import Decisions
+from neatmp._evolution.checkpoint import Checkpoint, Decisions
+from neatmp._evolution.problem import Problem
 from neatmp._evolution.pruning import pruned
+from neatmp._evolution.resuming import with_its_library
 from neatmp._evolution.settings import load_settings
+from neatmp._program import shipped_scheduler
 from neatmp._search import Search
 
 FULL = {"objective": None, "engine": None, "population": 4, "generations": 2, "reference": "min_rtt"}
@@ -126,7 +130,7 @@ def test_a_budget_covers_the_tables_and_only_a_larger_one_adds_generations(tmp_p
     evolve(tmp_path, budget="10min", **flags)
     assert 480 < clock.monotonic() <= 600
     first = record_of(tmp_path / "run")["generations"]
-    evolve(tmp_path, "--resume", **flags)
+    assert "only a larger --budget" in evolve(tmp_path, "--resume", **flags | {"generations": 5000}).stderr
     assert record_of(tmp_path / "run")["generations"] == first
     evolve(tmp_path, "--resume", budget="12min", **flags)
     assert record_of(tmp_path / "run")["generations"] > first
@@ -141,6 +145,31 @@ def test_a_resumed_run_keeps_its_rival_and_its_start_and_ends_alike(tmp_path):
     assert neatmp("translate", "run/winner.genome").stdout.encode() == winner_of(tmp_path / "run")[1]
     assert list(record_of(tmp_path / "run")["trials"]["training"]["fitness"])[2:] == ["universal", "linux_model"]
     assert "full scheduler" in " ".join(neatmp("explain", "run").stdout.split())
+
+
+def test_a_problem_that_was_taken_whole_resumes_without_it(tmp_path):
+    recordings(tmp_path, 8)
+    with in_process(), patch("neatmp._evolution.outputs.Outputs._write_report"):
+        small = {"population": 3, "generations": 1, "seeds": 1, "batch": 1, "final_seeds": 2, "start": "ecf"}
+        evolving.evolve(Problem("logs.toml", reference="min_rtt", floor=0), out="run", **small)
+        assert list(evolving.evolve(out="run", resume=True).trials) == ["training"]
+
+
+def test_a_larger_budget_for_a_mistyped_folder_starts_no_run():
+    assert "no run to resume here" in neatmp("evolve", "--resume", "--out", "rnu", "--budget", "20min").stderr
+
+
+def test_a_changed_scheduler_in_a_requirement_is_named(tmp_path):
+    flags = FULL | {"generations": 1, "start": "ecf", "floor": 0}
+    (tmp_path / "old.progmp").write_text(shipped_scheduler("min_rtt").source)
+    evolve(tmp_path, "--require", "mean goodput_mbps>=0.1*old.progmp", **flags)
+    (tmp_path / "old.progmp").write_text(shipped_scheduler("redundant").source)
+    assert "'old.progmp' has changed" in evolve(tmp_path, "--resume", status=2, **flags).stderr
+
+
+def test_a_run_of_the_first_release_keeps_the_universal_that_it_started_from():
+    earlier = Checkpoint(neatmp="0.1.0", references=[0], best_member=0)
+    assert with_its_library(load_settings(None, {"start": "universal"}), earlier).config.start == "universal_v1"
 
 
 def test_a_missed_requirement_still_gives_the_nearest_program_the_front_and_the_report(tmp_path):

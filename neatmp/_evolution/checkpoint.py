@@ -88,6 +88,7 @@ class Decisions(BaseModel):
     batch: int | None = None
     final_seeds: int | None = None
     test_engine: str | None = None
+    budget_s: float | None = None  # the default one may have been stretched
 
 
 class Checkpoint(BaseModel):

@@ -40,6 +40,7 @@ def decide(plan: Plan, replan: Replan, clock: Clock | None) -> Decisions:
             clock.pace = clock.pace.having_seen(plan.screening_engine, scorer.simulations, time.monotonic() - began)
     if clock:
         decided = _sized(plan, replan, decided, clock.pace, clock.limit_s)
+        decided.budget_s = clock.limit_s
         searched = round(clock.limit_s / _RIVAL_COST / clock.pace.seconds(plan.screening_engine, 1))
     if _tunes_rivals(plan):
         unit = _within(_RIVAL_UNITS, searched * _RIVALS / rivals.UNITS)
@@ -75,28 +76,27 @@ def _tunes_rivals(plan: Plan) -> bool:
 
 
 def _sized(plan: Plan, replan: Replan, decided: Decisions, pace: Pace, limit_s: float) -> Decisions:
-    """What the user has set stays as it is, since a plan prefers that."""
+    """The sizes that the user has left open, to fit around the others."""
+    config, given = plan.config, plan.settings.choices
     if isinstance(plan.searchable, FullBlueprint):
         each_s = pace.seconds(plan.screening_engine, plan.searchable.space.population)
-        runs, scenarios = (
-            _within(_CANDIDATE_RUNS, limit_s * _GENERATIONS / _AIMED_GENERATIONS / each_s),
-            len(plan.goal.cases),
-        )
-        batch = scenarios if 1.25 * runs >= scenarios else runs
+        runs = _within(_CANDIDATE_RUNS, limit_s * _GENERATIONS / _AIMED_GENERATIONS / each_s)
+        width, scenarios = math.ceil(runs / config.seeds) if "seeds" in given else runs, len(plan.goal.cases)
+        batch = min(config.batch or (scenarios if 1.25 * width >= scenarios else width), scenarios)
         decided = decided.model_copy(update={"batch": batch, "seeds": max(1, round(runs / batch))})
     sized = replan(decided)
 
     def most_seeds(test_engine: str) -> int:
-        for seeds in range(FINAL_SEEDS[sized.final_engine], _FEWEST_SEEDS, -1):
+        for seeds in range(config.final_seeds or FINAL_SEEDS[sized.final_engine], _FEWEST_SEEDS - 1, -1):
             trial = replace(sized, schedule=replace(sized.schedule, final_seeds=seeds), test_engine=test_engine)
-            if pace.closing_s(trial) <= limit_s * (_CLOSING + _VALIDATION * bool(plan.config.validate_in)):
+            if pace.closing_s(trial) <= limit_s * (_CLOSING + _VALIDATION * bool(config.validate_in)):
                 return seeds
-        return _FEWEST_SEEDS
+        return 0
 
     engine = sized.test_engine
-    if "engine" not in plan.settings.choices and most_seeds(engine) < _FEWEST_SLOW_TEST_SEEDS:
+    if "engine" not in given and most_seeds(engine) < (config.final_seeds or _FEWEST_SLOW_TEST_SEEDS):
         engine = sized.final_engine
-    return decided.model_copy(update={"final_seeds": most_seeds(engine), "test_engine": engine})
+    return decided.model_copy(update={"final_seeds": most_seeds(engine) or _FEWEST_SEEDS, "test_engine": engine})
 
 
 def _within(ends: tuple[int, int], value: float) -> int:

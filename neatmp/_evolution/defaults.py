@@ -18,7 +18,7 @@ from neatmp._scenario import Scenario, split
 from neatmp.eval import Case, load_objective
 
 FULL = "full"
-DEFAULT_BUDGET = "10min"
+DEFAULT_BUDGET_S = 600
 TEST_SHARE = 0.3
 FEWEST_TO_SPLIT = 8  # scenarios
 

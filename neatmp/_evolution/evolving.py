@@ -15,7 +15,7 @@ from neatmp._evolution.budget import Clock, Pace
 from neatmp._evolution.checkpoint import Checkpoint, Decisions
 from neatmp._evolution.copies import Copies, differs
 from neatmp._evolution.deciding import check_budget, decide
-from neatmp._evolution.defaults import DEFAULT_BUDGET, FULL, as_started, lone_trace, with_mode, with_test
+from neatmp._evolution.defaults import DEFAULT_BUDGET_S, FULL, as_started, lone_trace, with_mode, with_test
 from neatmp._evolution.folder import RunFolder
 from neatmp._evolution.full import make_full_blueprint
 from neatmp._evolution.generations import begin
@@ -228,11 +228,11 @@ def _prepare(
             )
     plan = make_plan(settings, problem, blueprint, warnings, progress, decided=decided)
     is_timed = settings.config.mode == FULL and "generations" not in settings.choices
-    budget = settings.config.budget or (DEFAULT_BUDGET if is_timed else None)
+    budget, default_s = settings.config.budget, (decided.budget_s or DEFAULT_BUDGET_S) if is_timed else None
     plan = replace(
         plan,
         onlookers=list({each.label: each for each in (*map(shipped_scheduler, ONLOOKERS), *plan.onlookers)}.values()),
-        budget_s=parse_time_ns(budget) / SECOND if budget else None,
+        budget_s=parse_time_ns(budget) / SECOND if budget else default_s,
         has_front=bool(plan.goal.requirements or plan.goal.means),
     )
     return _Parts(plan, blueprint, copies)

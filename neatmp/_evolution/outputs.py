@@ -172,7 +172,7 @@ class Outputs:
 
     def _settings(self) -> dict[str, Any]:
         """With the defaults that depend on other settings filled in."""
-        plan, model = self._run.plan, self._blueprint.model
+        plan, model, given = self._run.plan, self._blueprint.model, self._run.plan.settings.choices
         return plan.config.plain() | {
             "mode": model.mode,
             "pool": [member.label for member in self._blueprint.pool],
@@ -180,7 +180,10 @@ class Outputs:
             "copies": model.copies,
             "reference": [program.label for program in plan.reference_candidates],
             "population": self._blueprint.space.population,
-            "search": plan.config.plain()["search"] if "search" in plan.settings.choices else plan.search.name,
+            "search": plan.config.plain()["search"] if "search" in given else plan.search.name,
+            "engine": "fast" if plan.final_engine == "fast" and "engine" not in given else plan.config.engine,
+            "budget": plan.config.budget or (plan.budget_s and f"{plan.budget_s:.0f}s"),
+            "generations": plan.generations,
             "start": plan.config.start or self._run.checkpoint.decided.start,
             "require": plan.config.require or list(map(str, plan.goal.means)),
             "seeds": plan.schedule.seeds,

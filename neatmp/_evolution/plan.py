@@ -85,7 +85,8 @@ def make_plan(
     given, decided, is_full = settings.choices, decided or Decisions(), config.mode == FULL
     goal, test_cases = full_goal(problem, settings) if is_full else (problem._goal, problem._test_cases)
     optimiser = "refine" if is_full and "search" not in given else config.search
-    seeds = decided.seeds or math.ceil(_FULL_RUNS / scenarios) if is_full and "seeds" not in given else config.seeds
+    batch = min(config.batch or decided.batch or scenarios, scenarios)
+    seeds = decided.seeds or math.ceil(_FULL_RUNS / batch) if is_full and "seeds" not in given else config.seeds
     with settings.blaming("search"):
         search = Search(optimiser, searchable.space, warnings, settings.base("search"))
     pool = searchable.pool
@@ -94,7 +95,6 @@ def make_plan(
     screening_engine, final_engine, test_engine = _engines(
         "fast" if is_full and "engine" not in given else config.engine, config, bool(problem.test), warnings
     )
-    batch = min(config.batch or decided.batch or scenarios, scenarios)
     effort, final_seeds = effort or (REFINING if is_full else EFFORTS[screening_engine]), FINAL_SEEDS[final_engine]
     if not problem._goal.requirements:  # whose intervals need all the seeds; else a small search spends less around it
         affordable = population * config.generations * seeds // _SEARCHED_PER_FINAL_SEED

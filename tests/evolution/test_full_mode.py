@@ -2,6 +2,7 @@
 
 import csv
 import itertools
+from dataclasses import replace
 from types import SimpleNamespace
 from unittest.mock import patch
 from zlib import crc32
@@ -12,7 +13,8 @@ from support.evolution import FormulaRunner, evolve, in_process, record_of, winn
 
 from neatmp._engines import PathResult
 from neatmp._errors import Warnings
-from neatmp._evolution import evolving
+from neatmp._evolution import deciding, evolving
+from neatmp._evolution.budget import Pace
 from neatmp._evolution.checkpoint import Checkpoint, Decisions
 from neatmp._evolution.problem import Problem
 from neatmp._evolution.pruning import pruned
@@ -31,8 +33,9 @@ def _workspace(tmp_path, monkeypatch):
     (tmp_path / "net.toml").write_text(TWO_PATHS)
 
 
-def planned(config=None, **flags):
-    return evolving._prepare(load_settings(config, flags), None, Decisions(), None, Warnings(quiet=True), False)
+def planned(config=None, decided=None, **flags):
+    settings = load_settings(config, flags)
+    return evolving._prepare(settings, None, decided or Decisions(), None, Warnings(quiet=True), False)
 
 
 def recordings(folder, count):
@@ -113,20 +116,61 @@ def test_a_budget_that_cannot_work_is_refused_before_anything_is_written(tmp_pat
     assert not (tmp_path / "run").exists()
 
 
-def test_a_budget_covers_the_tables_and_only_a_larger_one_adds_generations(tmp_path, monkeypatch):
-    """Each simulation takes a tenth of a second on a made-up clock."""
-    fields = {"cpu_seconds": 0.1, "scenario": "net.toml", "paths": (PathResult("wifi", 1, 1, 1, 0),)}
+def made_up_clock(monkeypatch, each_s):
+    """Each simulation takes so long on it."""
+    fields = {"cpu_seconds": each_s, "scenario": "net.toml", "paths": (PathResult("wifi", 1, 1, 1, 0),)}
     runner = FormulaRunner(
         lambda job: (
             fields | {"scheduler": job.program.label, "goodput_mbps": 10 + crc32(job.program.source.encode()) / 2**32}
         )
     )
-    clock = SimpleNamespace(monotonic=lambda: len(runner.jobs) / 10)
+    clock = SimpleNamespace(monotonic=lambda: len(runner.jobs) * each_s)
     for module in ("budget", "deciding", "evolving", "run"):
         monkeypatch.setattr(f"neatmp._evolution.{module}.time", clock)
     monkeypatch.setattr("neatmp._evolution.problem.Problem._runner", runner)
-    flags = dict.fromkeys([*FULL, "seeds", "final_seeds"])
+    return clock
 
+
+def test_a_stretched_budget_is_recorded_and_holds_on_resuming(tmp_path, monkeypatch):
+    made_up_clock(monkeypatch, 2)
+    flags = dict.fromkeys([*FULL, "seeds", "final_seeds"])
+    assert "These scenarios are slow" in evolve(tmp_path, **flags).stderr
+    settings = record_of(tmp_path / "run")["settings"]
+    assert (int(settings["budget"].removesuffix("s")) > 600, settings["engine"]) == (True, "fast")
+    assert f"budget of {settings['budget']} is spent" in evolve(tmp_path, "--resume", **flags).stderr
+
+
+def sized(**flags):
+    """Two cores, on which a run takes 30 ms, and a second in ns-3."""
+
+    def replan(decided):
+        return replace(planned(decided=decided, scenarios="logs.toml", **flags).plan, test_engine="ns3")
+
+    pace = Pace(packets=55_000, cpu_s=0.029, workers=2)
+    decided = deciding._sized(replan(Decisions()), replan, Decisions(), pace, 600)
+    return replan(decided).schedule, decided.test_engine
+
+
+@pytest.mark.parametrize("flags", [{}, {"batch": 2}, {"seeds": 7}])
+def test_the_sizes_that_are_left_open_make_up_for_those_that_are_given(tmp_path, flags):
+    recordings(tmp_path, 20)
+    schedule, _ = sized(**flags)
+    assert schedule.batch * schedule.seeds == 28  # 60 generations of 14 in 6 minutes
+
+
+@pytest.mark.parametrize(("flags", "engine"), [({}, "ns3"), ({"final_seeds": 60}, "fast")])
+def test_the_test_leaves_ns3_if_the_seeds_that_were_asked_for_do_not_fit(tmp_path, flags, engine):
+    recordings(tmp_path, 10)
+    assert sized(**flags)[1] == engine
+
+
+def test_a_small_batch_gets_more_seeds_without_a_budget(tmp_path):
+    recordings(tmp_path, 7)
+    assert planned(scenarios="logs.toml", batch=2, generations=9).plan.schedule.seeds == 8
+
+
+def test_a_budget_covers_the_tables_and_only_a_larger_one_adds_generations(tmp_path, monkeypatch):
+    clock, flags = made_up_clock(monkeypatch, 0.1), dict.fromkeys([*FULL, "seeds", "final_seeds"])
     evolve(tmp_path, budget="10min", **flags)
     assert 480 < clock.monotonic() <= 600
     first = record_of(tmp_path / "run")["generations"]

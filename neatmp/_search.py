@@ -147,10 +147,11 @@ class Search:
         return getattr(self._optimiser, "favourite", None) if is_known else None
 
     def population(self, text_of: Callable[[Candidate], str]) -> str:
-        """NEAT's next generation with its species, or any other optimiser's last."""
+        """NEAT's next generation with its species, or any other optimiser's last, led by its favourite."""
         if self._code is None and hasattr(self._optimiser, "to_text"):
             return str(self._optimiser.to_text())
-        return "".join(map(text_of, self._asked))
+        middle = [] if (favourite := self.favourite) is None else [favourite]
+        return "".join(map(text_of, [*middle, *self._asked]))
 
     def ask(self) -> list[Candidate]:
         with self._running("asking for candidates"):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 
-from neatmp._errors import Warnings
+from neatmp._errors import InputError, Warnings
 from neatmp._evolution.blueprint import Blueprint, make_blueprint, make_pool, search_params, trained_on
 from neatmp._evolution.checkpoint import Decisions
 from neatmp._evolution.copies import Copies
@@ -65,11 +65,13 @@ def make_full_blueprint(
     """The user's inputs join the mode's own, which the starts need."""
     config = settings.config
     choices: dict[str, Genome] = {}
+    inputs = list(dict.fromkeys([*FullPolicy.inputs_for(""), *config.inputs]))
+    if config.copies:
+        with settings.blaming("copies"):
+            raise InputError("the full mode always learns when to copy", 'leave out `copies=`, or use `mode="static"`')
     if config.start is None or config.start in STARTS:
         with settings.blaming("inputs"):
-            inputs = list(dict.fromkeys([*FullPolicy.inputs_for(""), *config.inputs]))
-            pool = make_pool(settings)
-            model = make_model(config.mode or "", inputs, pool, copies=config.copies, trained_on=trained_on(cases))
+            model = make_model(FullPolicy.mode, inputs, make_pool(settings), trained_on=trained_on(cases))
         with settings.blaming("name"):
             model = replace(model, name=config.name)
         has_costly = any(
@@ -79,7 +81,8 @@ def make_full_blueprint(
         start = choices[config.start or decided.start or next(iter(STARTS))]
         params = search_params(settings, copies, warnings)
     else:
-        given = make_blueprint(settings, cases, copies, warnings)
+        joined = config.model_copy(update={"inputs": inputs if config.inputs else []})
+        given = make_blueprint(replace(settings, config=joined), cases, copies, warnings)
         model, start, params = given.model, given.space.genomes[0], given.space.params
     population = config.population or (int(params["pop_size"]) if "params" in settings.choices else POPULATION)
     space = NearSpace([], population, config.seed, [], params.replace("pop_size", population)).around(start)

@@ -12,7 +12,7 @@ from support.cli import TWO_PATHS, neatmp
 from support.evolution import FormulaRunner, evolve, in_process, record_of, winner_of
 
 from neatmp._engines import PathResult
-from neatmp._errors import Warnings
+from neatmp._errors import InputError, Warnings
 from neatmp._evolution import deciding, evolving
 from neatmp._evolution.budget import Pace
 from neatmp._evolution.checkpoint import Checkpoint, Decisions
@@ -233,6 +233,24 @@ def test_a_missed_requirement_still_gives_the_nearest_program_the_front_and_the_
         assert float(quicker["score"]) < float(cheaper["score"])
     assert front[-1]["scheduler"] in finished.stdout
     assert neatmp("check", "run/nearest.progmp", f"run/{front[-1]['scheduler']}").status == 0
+
+
+def test_a_run_with_added_inputs_goes_on_from_the_middle_of_its_population(tmp_path):
+    blueprint = planned(scenarios="net.toml", mode="full", inputs="rtt_ms").blueprint
+    search = Search("refine", blueprint.space, Warnings())
+    search.tell(list(range(len(search.ask()))))
+    (tmp_path / "population.txt").write_text(blueprint.population_file(search))
+    for flags in ({}, {"inputs": "rtt_ms"}):
+        again = planned(scenarios="net.toml", start="population.txt", **flags).blueprint
+        assert again.model.inputs == blueprint.model.inputs
+        assert links_of(again.space.genomes[0]) == links_of(search.favourite)
+
+
+@pytest.mark.parametrize("start", ["ecf", "universal"])
+@pytest.mark.parametrize(("flags", "cause"), [({"copies": True}, "always learns"), ({"pool": "ecf"}, "has no pool")])
+def test_the_flags_of_the_other_modes_are_refused_by_name(start, flags, cause):
+    with pytest.raises(InputError, match=cause):
+        planned(scenarios="net.toml", start=start, **flags)
 
 
 def links_of(genome):

@@ -139,8 +139,9 @@ def _network_of(result: SearchResult) -> tuple[Genome, Model]:
     run = result._run
     if not isinstance(run.plan.searchable, Blueprint):
         raise InputError("a tuned program has no network to explain", "give the result of `evolve`")
-    winner = run.checkpoint.selection.winner if run.winner and run.checkpoint.selection else None
-    return Genome.from_text((winner or run.checkpoint.champions[0]).genome), run.plan.searchable.model
+    selection = run.checkpoint.selection
+    chosen = (selection.winner or selection.finalists[0]) if selection and (run.winner or run.nearest) else None
+    return Genome.from_text((chosen or run.checkpoint.champions[0]).genome), run.plan.searchable.model
 
 
 def _check_page(folder: Path) -> None:
@@ -159,6 +160,9 @@ def _is_run(source: str) -> bool:
 def _genome_of(run: Path, warnings: Warnings) -> Path:
     if (run / "winner.genome").is_file():
         return run / "winner.genome"
+    if (run / "nearest.genome").is_file():
+        warnings.add("the run has no winner, so this is the nearest to one")
+        return run / "nearest.genome"
     if not (run / "best.genome").is_file():
         raise InputError("this folder holds no winner.genome or best.genome", "name a run's folder or a genome", run)
     warnings.add("the run has no winner, so this is its best genome so far")

@@ -233,6 +233,9 @@ def test_a_missed_requirement_still_gives_the_nearest_program_the_front_and_the_
         assert float(quicker["score"]) < float(cheaper["score"])
     assert front[-1]["scheduler"] in finished.stdout
     assert neatmp("check", "run/nearest.progmp", f"run/{front[-1]['scheduler']}").status == 0
+    (tmp_path / "run/best.genome").write_text("not the one in the report")
+    explained = neatmp("explain", "run")
+    assert (explained.status, "the nearest to one" in explained.stderr) == (0, True)
 
 
 def test_a_run_with_added_inputs_goes_on_from_the_middle_of_its_population(tmp_path):

@@ -175,7 +175,7 @@ def _model_of_start(
         inherited = config.model_copy(update={"mode": "static", "copies": config.copies or own.copies})
         model = _new_model(replace(settings, config=inherited), cases, pool)
     else:
-        model = _new_model(settings, cases, pool or (own.pool if own and config.mode != "static" else ()))
+        model = _new_model(settings, cases, pool or (own.pool if own and config.mode in (None, "meta") else ()))
     try:
         model.check(start)
     except InputError as error:

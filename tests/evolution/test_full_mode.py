@@ -256,6 +256,12 @@ def test_the_flags_of_the_other_modes_are_refused_by_name(start, flags, cause):
         planned(scenarios="net.toml", start=start, **flags)
 
 
+def test_a_meta_genome_is_no_start_for_the_full_mode():
+    with pytest.raises(InputError, match="inputs") as refusal:
+        planned(scenarios="net.toml", mode="full", start="meta2")
+    assert refusal.value.file.name == "meta2.genome"
+
+
 def links_of(genome):
     return {(gene.source, gene.target): gene.weight for gene in genome.genes if gene.enabled and gene.weight}
 

@@ -5,6 +5,7 @@
 namespace mptcp {
 
 Application::Application(const Setup& setup) : setup_(setup), workload_(setup.workload) {
+  if (!workload_.due.empty()) next_write_ = workload_.due.front();
   if (!workload_.client) return;
   add_writes(workload_.client->first);
   next_telling_ = 0;
@@ -41,7 +42,7 @@ void Application::act(Nanoseconds now, SendQueues& queues, std::span<std::uint32
   if (now >= next_change_) change_registers(now, registers);
   if (workload_.bulk) {
     write_bulk(now, queues);
-  } else {
+  } else if (now >= next_write_ || writes_completed_ < writes_due_) {
     write_scheduled(now, queues, registers);
   }
 }

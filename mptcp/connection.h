@@ -58,7 +58,7 @@ class Connection {
   void reinject_from(SubflowView& subflow, Nanoseconds now);
   void join_subflows(Nanoseconds now);
   [[gnu::noinline]] void refresh_subflows(Nanoseconds now);
-  void offer_to_send(Nanoseconds now);
+  [[gnu::noinline, gnu::flatten]] void offer_to_send(Nanoseconds now);
   bool serve_pending(Nanoseconds now);
   void watch_for_stall(Nanoseconds now);
   void end_stall(Nanoseconds now);

@@ -162,12 +162,14 @@ std::uint32_t Scheduler::age_ms(std::uint64_t packet) const {
   return packet == SendQueues::kNone ? 0 : progmp_age_ms(written_at_[packet], now_);
 }
 
-void Scheduler::request(Nanoseconds now) {
-  if (reads_progress_) {
-    for (progmp_subflow* listed : std::span(env_.subflows, env_.subflow_count)) {
-      static_cast<SubflowView*>(listed)->show_progress(now);
-    }
+// A push changes none of these: on a subflow that held nothing, the ages are 0 before it and after it.
+void Scheduler::show_progress() {
+  for (progmp_subflow* listed : std::span(env_.subflows, env_.subflow_count)) {
+    static_cast<SubflowView*>(listed)->show_progress(now_);
   }
+}
+
+void Scheduler::request(Nanoseconds now) {
   for (int runs = 0; runs < kRunsPerRequest && step_limits_ < kMaxStepLimits; ++runs) {
     const std::uint32_t outcome = run(now);
     if (!pending_.empty() || (outcome & PROGMP_CHANGED_STATE) == 0) return;

@@ -48,12 +48,13 @@ class Scheduler {
   // SEND_WINDOW.
   [[nodiscard]] std::uint32_t send_window() const;
 
-  // At each event, after the application's writes. Like a machine's uptime, CURRENT_TIME_MS is far from 0.
+  // At each event, after the application's writes and list_subflows(). Like an uptime, CURRENT_TIME_MS is far from 0.
   void set_clock(Nanoseconds now) {
     now_ = now;
     env_.now_ms = 1'000'000 + now / kMillisecond;
     if (now >= next_wake_) next_wake_ = kNever;
     if (reads_age_) note_writes();
+    if (reads_progress_) show_progress();
   }
   [[nodiscard]] std::uint64_t clock_ms() const { return env_.now_ms; }
 
@@ -71,6 +72,7 @@ class Scheduler {
 
   std::uint32_t run(Nanoseconds now);
   void note_writes();
+  void show_progress();
   [[nodiscard]] std::uint32_t age_ms(std::uint64_t packet) const;
   [[gnu::noinline]] void apply_penalties();
 

@@ -1,6 +1,7 @@
 // Q, QU and RQ. A packet's number never changes, and each queue is in the order of those numbers.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <set>
@@ -57,8 +58,12 @@ class SendQueues {
 
   // The queue's first packet numbered `from` or higher, or kNone.
   [[nodiscard]] std::uint64_t find(progmp_queue queue, std::uint64_t from) const {
+    if (queue == PROGMP_Q && from <= head_) return head_ < packets_.end() ? head_ : kNone;
     if (queue == PROGMP_RQ && reinjections_.empty()) return kNone;
-    if (queue == PROGMP_Q && from <= head_ && head_ < packets_.end()) return head_;
+    if (queue == PROGMP_QU && hidden_in_qu_ == 0) {
+      const std::uint64_t packet = std::max(from, packets_.first());
+      return packet < head_ ? packet : kNone;
+    }
     return search(queue, from);
   }
   // The same in QU, without the packets that a subflow has acknowledged, if `unacked`, and those sent on the path with

@@ -1,27 +1,28 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * A scheduler that copies looks for the packets of QU that are !p.SENT_ON(subflow) or !p.ACKED, in every run. The host
- * finds those without a scan. The filters still test each packet that it gives.
+ * finds those without a scan. The filters then take those conditions as met.
  */
 #include "analysis.h"
 #include "generator.h"
 
+/* The members that the host finds to be false, or NULL. */
 struct seek {
-  bool unacked;
-  const struct progmp_node* not_sent_on; /* a variable's declaration */
+  struct progmp_node* acked;
+  struct progmp_node* sent_on; /* its argument is a variable */
 };
 
 /* Conditions come here from last to first. One that has an effect must see the packets that later ones reject. */
 static void consider(struct seek* seek, struct progmp_node* condition, const struct progmp_node* lambda) {
   if (condition->traits & (TRAIT_RANDOM | TRAIT_MAY_WRAP)) *seek = (struct seek){0};
   if (condition->kind != SYNTAX_NOT) return;
-  const struct progmp_node* member = progmp_ungroup(condition->first);
+  struct progmp_node* member = progmp_ungroup(condition->first);
   if (member->kind != SYNTAX_MEMBER || progmp_ungroup(member->first)->declaration != lambda) return;
   const struct progmp_node* argument = progmp_ungroup(member->last);
   if (progmp_means(member, WORD_SENT_ON) && argument->kind == SYNTAX_VARIABLE) {
-    seek->not_sent_on = argument->declaration;
+    seek->sent_on = member;
   } else if (progmp_means(member, WORD_PACKET_PROPERTY) && member->value == PROGMP_ACKED) {
-    seek->unacked = true;
+    seek->acked = member;
   }
 }
 
@@ -38,17 +39,20 @@ bool progmp_open_seek(struct progmp_builder* builder, struct progmp_loop* loop, 
   for (list = progmp_list_behind(list); progmp_means(list, WORD_FILTER); list = progmp_list_behind(list->first)) {
     consider_filter(&seek, list->last);
   }
-  if (!progmp_means(list, WORD_QUEUE) || list->value != PROGMP_QU || !(seek.unacked || seek.not_sent_on)) return false;
+  if (!progmp_means(list, WORD_QUEUE) || list->value != PROGMP_QU || !(seek.acked || seek.sent_on)) return false;
 
   progmp_slot none = progmp_constant(builder, 0);
   progmp_prepare_loop(builder, loop, DO_SEEK_NEXT);
-  loop->detail = seek.unacked;
-  loop->cursor = seek.not_sent_on ? seek.not_sent_on->slot : none;
-  if (seek.not_sent_on && seek.not_sent_on->may_be_null) {
+  const struct progmp_node* subflow = seek.sent_on ? progmp_ungroup(seek.sent_on->last)->declaration : NULL;
+  loop->detail = seek.acked != NULL;
+  loop->cursor = subflow ? subflow->slot : none;
+  if (subflow && subflow->may_be_null) {
     progmp_jump_if(builder, DO_IF_EQUAL, loop->cursor, none, loop->done);
   }
   progmp_emit(builder, DO_SEEK_FIRST, loop->element, loop->cursor, 0)->detail = loop->detail;
   progmp_jump_if(builder, DO_IF_EQUAL, loop->element, none, loop->done);
   loop->start = progmp_place_loop_start(builder);
+  if (seek.acked) progmp_remember(builder, seek.acked, FACT_VALUE, none);
+  if (seek.sent_on) progmp_remember(builder, seek.sent_on, FACT_VALUE, none);
   return true;
 }

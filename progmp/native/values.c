@@ -98,6 +98,9 @@ uint32_t progmp_native_look_up(struct native_emitter* emitter, const struct prog
       x86_memory(out, X86_LOAD, reg, fetch(emitter, at->b, RAX), at->d);
       return reg;
     case DO_COUNT_SUBFLOWS:
+      if (at->b != PROGMP_ALL_SUBFLOWS_SLOT) return search_subflows(emitter, at);
+      x86_memory(out, X86_LOAD, reg, ENV, IN_ENV(subflow_count));
+      return reg;
     case DO_GET_SUBFLOW:
     case DO_LOWEST:
     case DO_HIGHEST:

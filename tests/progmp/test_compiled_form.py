@@ -81,6 +81,12 @@ def test_a_packet_list_is_copied_only_if_it_could_change():
     assert "SAVE_PACKET" in operations(f"{declaration} DROP(QU.POP()); DROP(big.TOP);")
 
 
+def test_a_seek_leaves_nothing_for_its_conditions_to_test():
+    found = operations("FOREACH (VAR s IN SUBFLOWS) { s.PUSH(QU.FILTER(p => !p.SENT_ON(s) AND !p.ACKED).TOP); }")
+    assert "SEEK_FIRST" in found
+    assert not {"SENT_ON", "PACKET_PROPERTY"} & set(found)
+
+
 def test_long_chains(load):
     branches = " ELSE ".join(f"IF (R1 == {n}) {{ SET(R2, {n} + R3); }}" for n in range(3000))
     machine = load(f"{branches} SET(R4, R1{' + R1' * 9999}); SET(R5, Q{'.FILTER(p => TRUE)' * 1000}.COUNT);")

@@ -12,6 +12,7 @@
 #include <memory>
 #include <stdexcept>
 #include <system_error>
+#include <unordered_map>
 
 #include "mptcp/run_log.h"
 
@@ -169,16 +170,12 @@ double thread_cpu_seconds() {
   return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) / kSecond;
 }
 
-// Runs of one program mostly come in a row, and compiling can take a tenth as long as a short run.
+// A search takes its programs from scenario to scenario, and compiling can take a tenth as long as a short run.
 const Program& compiled(const std::string& source) {
-  thread_local std::string latest_source;
-  thread_local std::optional<Program> latest;
-  if (!latest || source != latest_source) {
-    latest.reset();
-    latest_source = source;
-    return latest.emplace(source);
-  }
-  return *latest;
+  constexpr std::size_t kMostPrograms = 64;
+  thread_local std::unordered_map<std::string, Program> programs;
+  if (programs.size() == kMostPrograms && !programs.contains(source)) programs.clear();
+  return programs.try_emplace(source, source).first->second;
 }
 
 // glibc hands a run's buffers back to the kernel, and the next run faults them in again, unless it has once seen a

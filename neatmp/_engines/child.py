@@ -7,13 +7,16 @@ import select
 import signal
 import socket
 import sys
+from collections.abc import Callable
 from contextlib import suppress
+from functools import lru_cache
 
 from neatmp._engines.job import Job, run_job
 from neatmp._engines.registry import find_engine
 from neatmp._engines.result import Result
 from neatmp._engines.simulator import BASE_CPU_SECONDS
 from neatmp._errors import Error, InputError, RunError
+from neatmp._scenario.setup import Setup
 
 
 def serve(socket_fd: int) -> None:
@@ -34,7 +37,8 @@ def serve(socket_fd: int) -> None:
             try:
                 if scenario:
                     scenarios[key] = pickle.loads(scenario)
-                reply = [_run(Job(scenario=scenarios[key], **fields), started_fd) for fields in pickle.loads(jobs)]
+                draw = lru_cache(8)(scenarios[key].draw)  # a search runs several programs on each seed
+                reply = [_run(Job(scenario=scenarios[key], **each), draw, started_fd) for each in pickle.loads(jobs)]
                 answer = pickle.dumps(reply)
             except Exception as error:
                 unread = RunError(f"a worker cannot load a scenario: {type(error).__name__}: {error}")
@@ -42,12 +46,12 @@ def serve(socket_fd: int) -> None:
             parent.sendall(answer)
 
 
-def _run(job: Job, started_fd: int) -> Result:
+def _run(job: Job, draw: Callable[[int], Setup], started_fd: int) -> Result:
     """The kernel ends this process at either time limit, whatever the engine is doing."""
     os.write(started_fd, b"\0")
     try:
         signal.setitimer(signal.ITIMER_PROF, BASE_CPU_SECONDS)
-        setup = job.scenario.draw(job.seed)
+        setup = draw(job.seed)
         limits = find_engine(job.engine).limits(setup)
         signal.setitimer(signal.ITIMER_PROF, limits.cpu_seconds or 0)
         signal.setitimer(signal.ITIMER_REAL, limits.wall_seconds or 0)

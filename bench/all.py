@@ -8,13 +8,17 @@ import kernel_cost
 import overhead
 import parallel
 import speed
-from common import Figures, print_figures, run_script
+from common import ROOT, Figures, print_figures, run_script
 
 
 def engines(options: argparse.Namespace) -> Figures:
-    for scheduler in ("min_rtt", options.meta):
-        fast, ns3 = speed.engine_speeds(scheduler, options.rounds)
-        yield f"Packets per CPU s, fast / ns3, {scheduler}", f"{fast / ns3:.0f}x ({fast:,.0f} / {ns3:,.0f})"
+    for name, scheduler, scenarios in (
+        ("min_rtt", "min_rtt", ["ddumbbell_2"]),
+        (options.meta, options.meta, ["ddumbbell_2"]),
+        (f"{options.universal} on video", options.universal, options.video),
+    ):
+        fast, ns3 = speed.engine_speeds(scheduler, scenarios, options.rounds)
+        yield f"Packets per CPU s, fast / ns3, {name}", f"{fast / ns3:.0f}x ({fast:,.0f} / {ns3:,.0f})"
 
 
 def scaling(_: argparse.Namespace) -> Figures:
@@ -40,6 +44,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=MEASUREMENTS, default=list(MEASUREMENTS))
     parser.add_argument("--meta", default="meta2", help="the evolved meta scheduler, by name or file")
+    parser.add_argument("--universal", default="universal", help="the scheduler for the video, by name or file")
+    parser.add_argument("--video", nargs="+", default=[str(ROOT / "examples" / "video.toml")], help="its scenarios")
     parser.add_argument("--rounds", type=int, default=speed.DEFAULT_ROUNDS, help="of the engines' comparison")
     options = parser.parse_args()
     for name in options.only:

@@ -4,6 +4,7 @@ import argparse
 import re
 import tempfile
 import time
+from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from multiprocessing import get_context
@@ -23,10 +24,14 @@ SCALED_RUNS = 20
 Cost = tuple[float, float]  # CPU seconds, and the peak memory of the largest process in MB
 
 
-def engine_speeds(scheduler: str, rounds: int = DEFAULT_ROUNDS, scenario: str = "ddumbbell_2") -> list[float]:
-    """Delivered packets per CPU second. The engines take turns, so that a change in the load falls on both."""
-    done = {engine: [] for engine in RUNS_PER_ROUND}
-    for _ in range(rounds):
+def engine_speeds(scheduler: str, scenarios: Sequence[str], rounds: int = DEFAULT_ROUNDS) -> list[float]:
+    """Delivered packets per CPU second. The engines take turns, so that a change in the load falls on both.
+
+    Each round has one scenario, and the rounds are spread evenly over them.
+    """
+    loaded, done = neatmp.load_scenarios(scenarios), {engine: [] for engine in RUNS_PER_ROUND}
+    for turn in range(rounds):
+        scenario = loaded[turn * len(loaded) // rounds]
         for engine, count in RUNS_PER_ROUND.items():
             runs = neatmp.simulate(scenario, scheduler, engine=engine, seeds=count + 1, seed=len(done[engine]), jobs=1)
             done[engine] += runs[1:]  # a worker's first run also pages the engine in
@@ -94,11 +99,11 @@ def tenfold(size: str) -> tuple[float, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Delivered packets per CPU second in `fast` and `ns3`.")
-    parser.add_argument("--schedulers", nargs="+", default=["min_rtt_portable", "meta2"])
-    parser.add_argument("--scenario", default="ddumbbell_2")
+    parser.add_argument("--schedulers", nargs="+", default=["min_rtt", "meta2"])
+    parser.add_argument("--scenario", nargs="+", default=["ddumbbell_2"])
     parser.add_argument("--rounds", type=int, default=DEFAULT_ROUNDS, help="in each, the engines take one turn")
     options = parser.parse_args()
-    speeds = {name: engine_speeds(name, options.rounds, options.scenario) for name in options.schedulers}
+    speeds = {name: engine_speeds(name, options.scenario, options.rounds) for name in options.schedulers}
     rows = ([name, f"{fast:,.0f}", f"{ns3:,.0f}", f"{fast / ns3:.0f}x"] for name, (fast, ns3) in speeds.items())
     print_table(["scheduler", "fast", "ns3", "ratio"], rows)
 

@@ -41,14 +41,21 @@ SANITIZE := -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
 tunnel:
 	$(call build_tunnel,tunnel)
 
-tunnel-arm64:
-	$(call build_tunnel,tunnel-arm64,-DCMAKE_TOOLCHAIN_FILE=arm64.cmake)
+tunnel-arm64: build/libevent-arm64/usr
+	$(call build_tunnel,tunnel-arm64,-DCMAKE_TOOLCHAIN_FILE=arm64.cmake -DCMAKE_PREFIX_PATH=$(CURDIR)/$<)
+
+# Installing this package would remove the native one.
+build/libevent-arm64/usr:
+	mkdir -p $(@D)
+	cd $(@D) && apt-get download libevent-dev:arm64 && dpkg -x libevent-dev_*.deb .
 
 test-tunnel: export NEATMP_TUNNEL := $(CURDIR)/build/tunnel-sanitized/neatmp-tunnel
 test-tunnel: setup
-	$(call build_tunnel,tunnel-sanitized,-DCMAKE_C_FLAGS='$(SANITIZE)' -DCMAKE_CXX_FLAGS='$(SANITIZE)')
+	$(call build_tunnel,tunnel-sanitized,-DCMAKE_C_FLAGS='$(SANITIZE)' -DCMAKE_CXX_FLAGS='$(SANITIZE)' \
+		-DCMAKE_CXX_STANDARD_LIBRARIES=$(CURDIR)/tests/tunnel/heap_report.cc)
 	$(BIN)/pytest -q tests/tunnel
-	PYTHONPATH=tests unshare --map-root-user --net $(BIN)/python tests/tunnel/soak.py
+	for script in shaped soak; do \
+		PYTHONPATH=tests unshare --map-root-user --net $(BIN)/python tests/tunnel/$$script.py || exit; done
 
 kernel: setup
 	$(BIN)/neatmp kernel build

@@ -76,7 +76,7 @@ std::uint64_t LiveConnection::rescue(Nanoseconds now) {
   }
   SendQueues& queues = connection_.queues_;
   Scheduler& scheduler = connection_.scheduler_;
-  if (best == nullptr || !scheduler.pending().empty()) return 0;
+  if (best == nullptr || !scheduler.pending().empty() || queues[queues.packets_acknowledged()].sent_on != 0) return 0;
 
   for (std::uint64_t number = queues.packets_acknowledged(); number < queues.packets_written(); ++number) {
     const Packet& packet = queues[number];

@@ -35,7 +35,8 @@ class LiveConnection {
   void run(Nanoseconds now, const News& news);
   [[nodiscard]] Nanoseconds next_timer() const { return connection_.next_timer(); }
 
-  // Sends what has left Q and is on no open subflow, since a program may drop packets or ignore RQ. Returns how many.
+  // A program may drop packets or ignore RQ. If the oldest packet has left Q and is on no open subflow, this sends all
+  // such packets. Returns how many.
   std::uint64_t rescue(Nanoseconds now);
 
   [[nodiscard]] const SendQueues& queues() const { return connection_.queues(); }

@@ -54,7 +54,7 @@ void AllowList::add(std::string_view text) {
 
 bool AllowList::Rule::has_address(const Address::Bits& bits) const {
   if (is_wildcard) {
-    // The server itself, and its links' own addresses, where a cloud keeps credentials.
+    // The server's loopback, and its links' own addresses, where a cloud keeps credentials.
     static const std::array kLocal = {network_rule("0.0.0.0/8"), network_rule("127.0.0.0/8"),
                                       network_rule("169.254.0.0/16"), network_rule("::/127"),
                                       network_rule("fe80::/10")};

@@ -10,16 +10,6 @@ namespace {
 
 using File = Owned<FILE, std::fclose>;
 
-// Keys and programs are ASCII but for comments and strings, so any other character may become a question mark.
-std::string from_utf16(std::string_view bytes, std::size_t low_byte) {
-  std::string text;
-  for (std::size_t unit = 2; unit + 1 < bytes.size(); unit += 2) {
-    const bool ascii = bytes[unit + 1 - low_byte] == 0 && static_cast<unsigned char>(bytes[unit + low_byte]) < 0x80;
-    text += ascii ? bytes[unit + low_byte] : '?';
-  }
-  return text;
-}
-
 }  // namespace
 
 std::string read_text(const std::string& file, std::size_t max_bytes) {
@@ -30,8 +20,7 @@ std::string read_text(const std::string& file, std::size_t max_bytes) {
   if (bytes.size() > max_bytes) {
     throw InputError(quote(file) + " is longer than " + std::to_string(max_bytes) + " bytes: is it the right file?");
   }
-  if (bytes.starts_with("\xFF\xFE")) return from_utf16(bytes, 0);
-  if (bytes.starts_with("\xFE\xFF")) return from_utf16(bytes, 1);
+  if (bytes.find('\0') != std::string::npos) throw InputError(quote(file) + " is UTF-16, or no text: save it as UTF-8");
   return bytes.starts_with("\xEF\xBB\xBF") ? bytes.substr(3) : bytes;
 }
 

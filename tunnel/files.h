@@ -7,7 +7,7 @@
 
 namespace tunnel {
 
-// As UTF-8 without a byte-order mark, if it has the mark of UTF-8 or UTF-16. Throws InputError.
+// Without its byte-order mark. Throws InputError.
 std::string read_text(const std::string& file, std::size_t max_bytes);
 
 // A reader sees the old content or the new. Throws std::system_error.

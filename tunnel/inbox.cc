@@ -15,6 +15,7 @@ void Inbox::add(std::uint64_t packet, std::string_view bytes) {
   if (packet - next_ >= kMaxPacketsAhead || early_bytes_ + bytes.size() > capacity_bytes_) {
     throw ProtocolError("a packet lies beyond the receive window");
   }
+  accepted_bytes_ += bytes.size();
   receiver_.on_data(0, {.packet = packet - receiver_start_});
   const std::uint64_t missing = receiver_start_ + receiver_.data_ack();
   if (packet >= missing) {

@@ -20,6 +20,7 @@ class Inbox {
   void add(std::uint64_t packet, std::string_view bytes);
 
   [[nodiscard]] std::uint64_t data_ack() const { return next_; }
+  [[nodiscard]] std::uint64_t delivered_bytes() const { return accepted_bytes_ - early_bytes_; }
 
  private:
   std::uint64_t capacity_bytes_;
@@ -29,6 +30,7 @@ class Inbox {
   std::uint64_t next_ = 0;
   std::unordered_map<std::uint64_t, std::string> early_;
   std::uint64_t early_bytes_ = 0;
+  std::uint64_t accepted_bytes_ = 0;
 };
 
 }  // namespace tunnel

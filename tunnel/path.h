@@ -56,6 +56,7 @@ class Path final : public mptcp::Subflow, private Channel::Owner {
   bool flush(Nanoseconds now);
   // Sends an Ack if one is due.
   void acknowledge(Nanoseconds now, std::uint64_t data_ack);
+  void set_backlogged(bool backlogged) { tcp_.keep_unsent(backlogged && congestion_control.starts_with("bbr")); }
   void owe_ack(Nanoseconds by) { ack_due_ = std::min(ack_due_, by); }
   // When the path next needs a look, if no frame comes.
   [[nodiscard]] Nanoseconds next_look(Nanoseconds now) const;

@@ -69,6 +69,7 @@ class Session final : private Transport::Listener {
  private:
   void on_message(const Message& message) override { streams_.on_message(message); }
   void on_turn() override { streams_.on_turn(); }
+  [[nodiscard]] bool is_backlogged() const override { return streams_.is_backlogged(); }
   void on_path_closed(const Path& path) override;
   void on_broken(const std::string& why) override { end(why); }
   void tick();

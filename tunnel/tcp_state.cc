@@ -14,6 +14,8 @@ namespace {
 
 constexpr std::uint32_t kLeastRttVarUs = 200'000;  // as Linux's rttvar_us
 constexpr std::uint32_t kLongQueueUs = 50'000;
+constexpr std::uint32_t kLeastUnsent = 4;
+constexpr std::uint32_t kUnsentUs = 2000;
 constexpr std::uint64_t kNoThreshold = 0x7FFFFFFF;
 
 }  // namespace
@@ -35,8 +37,8 @@ TcpInfo TcpInfo::of(int socket) {
       .rtt_us = raw.tcpi_rtt,
       .rtt_deviation_us = raw.tcpi_rttvar,
       .min_rtt_us = std::min(raw.tcpi_min_rtt, raw.tcpi_rtt),
-      // Without a route or a window nothing is in flight, and it is the probe timer that backs off.
-      .timeouts_in_a_row = raw.tcpi_unacked != 0 ? raw.tcpi_retransmits : raw.tcpi_backoff,
+      .timeouts_in_a_row = raw.tcpi_retransmits,
+      .backoff = raw.tcpi_backoff,
       .is_orderly = raw.tcpi_ca_state == TCP_CA_Open,
       .recovers_from_timeout = raw.tcpi_ca_state == TCP_CA_Loss,
       .segments_sent = raw.tcpi_data_segs_out,
@@ -50,7 +52,9 @@ TcpState::News TcpState::update(Nanoseconds now, const TcpInfo& info, std::uint6
   const std::uint64_t waiting_bytes = info.unsent_bytes + backlog_bytes;
   News news;
   news.acked = info.acked_bytes != info_.acked_bytes || info.delivered != info_.delivered;
-  news.timed_out = info.timeouts_in_a_row > info_.timeouts_in_a_row && (info.unacked != 0 || waiting_bytes != 0);
+  // Without a route or a window nothing is in flight, and it is the probe timer that backs off.
+  const bool blocked = info.unacked == 0 && waiting_bytes != 0 && info.backoff > info_.backoff && !news.acked;
+  news.timed_out = blocked || info.timeouts_in_a_row > info_.timeouts_in_a_row;
   stalled_ = news.timed_out || (stalled_ && !news.acked);
   if (cap_segments_ != 0) follow_cap(info);
 
@@ -85,7 +89,9 @@ void TcpState::follow_cap(const TcpInfo& info) {
 }
 
 std::uint32_t TcpState::cwnd_packets() const {
-  return (cap_segments_ != 0 ? static_cast<std::uint32_t>(cap_segments_) : info_.cwnd) * packets_per_segment_;
+  if (cap_segments_ != 0) return static_cast<std::uint32_t>(cap_segments_) * packets_per_segment_;
+  const std::uint64_t acked_meanwhile = std::uint64_t{info_.cwnd} * kUnsentUs / std::max(info_.rtt_us, 4 * kUnsentUs);
+  return (info_.cwnd + (keeps_unsent_ ? kLeastUnsent + acked_meanwhile : 0)) * packets_per_segment_;
 }
 
 double TcpState::window_bytes_per_s() const { return 1e6 * info_.cwnd * info_.mss / std::max(info_.rtt_us, 1U); }

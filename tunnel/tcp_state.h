@@ -25,6 +25,7 @@ struct TcpInfo {
   std::uint32_t rtt_deviation_us = 0;
   std::uint32_t min_rtt_us = 0;
   std::uint32_t timeouts_in_a_row = 0;
+  std::uint32_t backoff = 0;
   bool is_orderly = true;  // no loss and no disorder
   bool recovers_from_timeout = false;
   std::uint32_t segments_sent = 0;
@@ -46,6 +47,10 @@ class TcpState {
   void add_packet();
   // No program can shrink the kernel's window, so this caps the one that programs see, and lets the cap grow as Reno's.
   void penalize();
+  // Linux takes a socket with nothing unsent for one whose application is slow, and BBR then neither leaves its
+  // start-up nor lowers its rate. So programs can be shown a window that leaves a few packets unsent until the next
+  // look.
+  void keep_unsent(bool keep) { keeps_unsent_ = keep; }
   void show(mptcp::SubflowState& state) const;
 
   [[nodiscard]] const TcpInfo& info() const { return info_; }
@@ -67,6 +72,7 @@ class TcpState {
   std::uint32_t queued_ = 0;
   double cap_segments_ = 0;  // 0 for none
   bool stalled_ = false;
+  bool keeps_unsent_ = false;
 };
 
 }  // namespace tunnel

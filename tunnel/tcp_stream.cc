@@ -59,6 +59,7 @@ void TcpStream::on_close() {
 void TcpStream::on_message(const Message& message) {
   if (message.kind == Message::kReset) {
     report(message.bytes);
+    if (socket_) unwritten_.send_to(socket_->fd());  // such as an error that the application sent last
     if (owes_socks_reply_ && socket_) send_socks_refusal(socket_->fd(), message.refusal);
     close();
   } else if (message.kind == Message::kCredit) {

@@ -13,6 +13,7 @@ constexpr Nanoseconds kLongestTick = 200 * kMillisecond;
 constexpr Nanoseconds kRescueAfter = kSecond;
 // After these the other sockets get their turn.
 constexpr int kRoundsPerTurn = 3;
+constexpr int kRepeatsPerWindow = 16;
 constexpr std::size_t kLeastSegmentBytes = 256;
 
 std::uint64_t random_seed() {
@@ -205,6 +206,7 @@ void Transport::turn() {
 }
 
 void Transport::observe(Nanoseconds now, Path& path) {
+  path.set_backlogged(listener_.is_backlogged());
   const TcpState::News news = path.observe(now);
   const std::uint32_t bit = 1U << path.label().index;
   if (news.acked) {
@@ -225,12 +227,17 @@ void Transport::schedule(Nanoseconds now) {
   while (packets_.size() > queues().packets_written() - queues().packets_acknowledged()) packets_.pop_front();
 }
 
-// A path that receives but cannot send has its data acknowledged on the others.
+// A path that receives but cannot send has its data acknowledged on the others. And since a lost Ack holds up those
+// behind it, which could block a small window, the paths that cost nothing all carry one now and then.
 void Transport::acknowledge(Nanoseconds now) {
   const bool stuck = std::ranges::any_of(
       paths_, [&](const Path& path) { return path.is_open() && !path.is_usable() && path.next_look(now) <= now; });
+  const bool repeat =
+      inbox_.delivered_bytes() - repeated_at_bytes_ >= settings_.receive_buffer_bytes / kRepeatsPerWindow;
+  if (repeat) repeated_at_bytes_ = inbox_.delivered_bytes();
   for (Path& path : paths_) {
-    if (stuck && path.is_usable()) path.owe_ack(now);
+    const bool is_free = !path.label().backup && path.label().cost_thousandths == 0;
+    if ((stuck || (repeat && is_free)) && path.is_usable()) path.owe_ack(now);
     if (path.is_open()) path.acknowledge(now, inbox_.data_ack());
   }
 }

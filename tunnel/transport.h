@@ -23,6 +23,8 @@ class Transport final : private Path::Host {
     virtual void on_message(const Message& message) = 0;
     // Before the program runs: the time to pass on what has arrived, and to write what there is room for.
     virtual void on_turn() = 0;
+    // An application has more to write than there is room for.
+    [[nodiscard]] virtual bool is_backlogged() const = 0;
     virtual void on_path_closed(const Path& path) = 0;
     // The listener must call close().
     virtual void on_broken(const std::string& why) = 0;
@@ -94,6 +96,7 @@ class Transport final : private Path::Host {
   std::deque<Packet> packets_;      // of Q and QU
   std::uint64_t packets_sent_ = 0;  // the highest number, plus 1
   Inbox inbox_;
+  std::uint64_t repeated_at_bytes_ = 0;  // delivered, when the data ACK last went on every free path
   std::size_t payload_bytes_ = kMaxMessageBytes - kMessageHeaderBytes;
 
   Event turn_;

@@ -10,6 +10,8 @@ import threading
 import time
 from pathlib import Path
 
+import psutil
+
 from neatmp import _progmp
 
 PROGRAM = os.environ.get("NEATMP_TUNNEL") or str(Path(_progmp.__file__).parent / "neatmp-tunnel")
@@ -18,6 +20,16 @@ PATIENCE_S = 60
 
 def run(*words):
     return subprocess.run([PROGRAM, *map(str, words)], capture_output=True, text=True, timeout=PATIENCE_S, check=False)
+
+
+def take_over_loopback():
+    """For the scripts that `make test-tunnel` runs in a new network namespace."""
+    assert not psutil.net_if_stats()["lo"].isup, "this changes the network, so it needs a namespace of its own"
+    shell("ip link set lo up mtu 1500")
+
+
+def shell(command):
+    subprocess.run(command.split(), check=True)
 
 
 def eventually(condition):

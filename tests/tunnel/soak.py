@@ -6,21 +6,21 @@ relays, which close, swallow or spoil. Path c loses its address, so that its TCP
 
 import itertools
 import random
-import subprocess
+import re
+import signal
 import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-import psutil
-from support.tunnel import Rig, eventually, exchange, in_background
+from support.tunnel import End, Rig, eventually, exchange, in_background, shell, take_over_loopback
 
 CONNECTIONS, CUTS, STAGES = 200, 100, 5
 SCHEDULERS = ("round_robin", "min_rtt", "redundant", "universal", "opportunistic_redundant")
 POOL = random.Random(0).randbytes(1 << 22)
 
 
-def converse(client, seed, done):
+def converse(client, seed, going, done):
     """The bytes echoed. Half of the conversations keep one connection throughout, and the others keep changing it."""
     chance, total = random.Random(seed), 0
     while not done.is_set():
@@ -32,12 +32,13 @@ def converse(client, seed, done):
                 assert reader.read(len(data)) == data
                 total += len(data)
                 done.wait(chance.uniform(0, 0.4))
+                going.wait()
             assert exchange(connection, b"last") == b"last"
     return total
 
 
 def address(verb):
-    subprocess.run(["ip", "address", verb, "10.0.0.1/32", "dev", "lo"], check=True)
+    shell(f"ip address {verb} 10.0.0.1/32 dev lo")
 
 
 def fail_and_restore(chance, client, relays):
@@ -58,9 +59,29 @@ def fail_and_restore(chance, client, relays):
     eventually(recovered)
 
 
+def heaps_kb(ends, going):
+    """With the conversations paused, so that no buffer happens to be full."""
+
+    def is_quiet():
+        time.sleep(1)
+        readings.append([(session["written_bytes"], session["buffered_bytes"]) for session in map(End.session, ends)])
+        return readings[-1] == readings[-2] and not any(buffered for _, buffered in readings[-1])
+
+    def heap_kb(end):
+        seen = len(end.log)
+        end.process.send_signal(signal.SIGUSR1)
+        return int(eventually(lambda: re.search(r"heap (\d+)\n", end.log[seen:]))[1]) // 1000
+
+    readings = [None]
+    going.clear()
+    eventually(is_quiet)
+    heaps = [heap_kb(end) for end in ends]
+    going.set()
+    return heaps
+
+
 def main():
-    assert not psutil.net_if_stats()["lo"].isup, "this changes the network, so it needs a new namespace"
-    subprocess.run(["ip", "link", "set", "lo", "up", "mtu", "1500"], check=True)
+    take_over_loopback()
     address("add")
     chance, done, schedulers = random.Random(1), threading.Event(), itertools.cycle(SCHEDULERS)
     with tempfile.TemporaryDirectory() as folder, Rig(folder) as rig, ThreadPoolExecutor(CONNECTIONS) as pool:
@@ -70,8 +91,9 @@ def main():
         paths = [f"127.0.0.1,name={name},to={relay.place}" for name, relay in zip("ab", relays, strict=True)]
         paths.append("10.0.0.1,name=c")
         client = rig.connect(server, "--path", *paths, "--forward", f"0:{target.place}", *common)
-        ends, memory_mb = (client, server), []
-        conversations = [pool.submit(converse, client, seed, done) for seed in range(CONNECTIONS)]
+        ends, heaps, going = (client, server), [], threading.Event()
+        going.set()
+        conversations = [pool.submit(converse, client, seed, going, done) for seed in range(CONNECTIONS)]
         try:
             for cut in range(1, CUTS + 1):
                 fail_and_restore(chance, client, relays)
@@ -79,10 +101,11 @@ def main():
                 if cut % 2 == 0:
                     assert ends[cut // 2 % 2].command("set", "--scheduler", next(schedulers)).returncode == 0
                 if cut % (CUTS // STAGES) == 0:
-                    memory_mb.append([psutil.Process(end.process.pid).memory_info().rss / 1e6 for end in ends])
-                    print(f"after {cut} cuts: client {memory_mb[-1][0]:.1f} MB, server {memory_mb[-1][1]:.1f} MB")
+                    heaps.append(heaps_kb(ends, going))
+                    print(f"heap after {cut} cuts: client {heaps[-1][0]} kB, server {heaps[-1][1]} kB", flush=True)
         finally:
             done.set()
+            going.set()
         total = sum(each.result() for each in conversations)
         eventually(lambda: all(end.session()["streams"] == end.session()["buffered_bytes"] == 0 for end in ends))
         print(f"{total / 1e6:.0f} MB echoed intact over {target.accepted} connections")
@@ -90,7 +113,7 @@ def main():
         assert client.session()["id"] == 1
         assert client.paths("timeouts")[2] > 0
         assert not any(end.session()["warnings"] for end in ends)
-        assert all(last < 1.1 * early for early, last in zip(memory_mb[1], memory_mb[-1], strict=True))
+        assert all(last < 1.1 * early for early, last in zip(heaps[0], heaps[-1], strict=True))
 
 
 if __name__ == "__main__":

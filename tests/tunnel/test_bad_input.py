@@ -247,7 +247,9 @@ def test_a_key_is_private_and_never_overwritten(rig):
     assert "chmod 600" in connect(rig, rig.target().port).stderr
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_key_that_an_editor_has_saved_is_the_same_key(rig, served, encoding):
-    rig.key.write_bytes(f" {rig.key.read_text().strip().lower()}\r\n\r\n".encode(encoding))
+def test_a_key_that_an_editor_has_saved_is_the_same_key_or_names_the_cause(rig, served):
+    text = f" {rig.key.read_text().strip().lower()}\r\n\r\n"
+    rig.key.write_bytes(text.encode("utf-8-sig"))
     assert rig.connect(served, "--socks", 0).paths("state") == ["up"]
+    rig.key.write_bytes(text.encode("utf-16"))
+    assert "save it as UTF-8" in connect(rig, served.ports[0]).stderr

@@ -97,7 +97,8 @@ def test_the_program_is_replaced_under_a_transfer(rig):
     thread = in_background(transfer)
     for name in ("redundant", "universal", "round_robin", "blest"):
         assert client.command("set", "--scheduler", name).returncode == 0
-        eventually(lambda count=len(rounds): len(rounds) > count)
+        before = len(rounds)
+        eventually(lambda before=before: len(rounds) > before + 1)
     (file := rig.folder / "wrong.progmp").write_text("SCHEDULER wrong; PUSH;")
     refused = client.command("set", "--scheduler", file)
     done.set()

@@ -72,10 +72,16 @@ def test_a_reader_that_stops_holds_up_only_its_own_writer(rig):
     assert int(exchange(stuck, b"")) == written
 
 
-def test_a_reset_reaches_the_other_application(rig):
-    _, client, _ = rig.tunnel(rig.target(lambda connection: connection.recv(1) and reset(connection)))
+def test_a_reset_reaches_the_other_application_after_the_last_words(rig):
+    def complain(connection):
+        connection.recv(1)
+        connection.sendall(b"no")
+        reset(connection)
+
+    _, client, _ = rig.tunnel(rig.target(complain))
     with client.dial() as connection:
         connection.sendall(b"x")
+        assert connection.recv(2) == b"no"
         with pytest.raises(ConnectionResetError):
             connection.recv(1)
 

@@ -14,6 +14,7 @@ from random_scenarios import LINUX_CONTROLS, errors, generate, measure
 import neatmp
 
 SCHEDULERS = ("min_rtt", "round_robin", "redundant", "ecf")
+FIELDS = ("goodput_mbps", "on_time_share", "cost", "extra_share")
 ENGINES = ("tunnel", "mininet")
 
 
@@ -37,19 +38,16 @@ def agreement(options: argparse.Namespace) -> None:
 def gain(options: argparse.Namespace) -> None:
     scenarios = neatmp.load_scenarios(options.scenarios)[:: options.every]
     schedulers = [neatmp.Scheduler(options.rival, name="rival"), neatmp.Scheduler(options.learned, name="learned")]
+    settings = {key: getattr(options, key) for key in ("seeds", "objective", "jobs")}
     rows, found = [], {}
     for engine in options.engines:
-        comparison = neatmp.compare(
-            scenarios, schedulers, engine=engine, seeds=options.seeds, alone=False, jobs=options.jobs
-        )
+        comparison = neatmp.compare(scenarios, schedulers, engine=engine, alone=False, **settings)
         found[engine] = gains(comparison.to_frame("overall"))["learned"]
         for name, runs in comparison.to_frame("runs").groupby("scheduler", sort=False):
             p95_ms = np.exp(np.log(runs.latency_p95_ms).mean())
-            figures = (
-                f"{runs.goodput_mbps.mean():.2f} {p95_ms:.1f} {runs.on_time_share.mean():.3f} {runs.cost.mean():.3f}"
-            )
-            rows.append([engine, name, *figures.split(), found[engine] if name == "learned" else ""])
-    print_table(["engine", "scheduler", "Mbit/s", "p95 ms", "on time", "cost", "gain"], rows)
+            means = (f"{runs[field].astype(float).mean():.3f}" for field in FIELDS)
+            rows.append([engine, name, f"{p95_ms:.1f}", *means, found[engine] if name == "learned" else ""])
+    print_table(["engine", "scheduler", "p95 ms", *FIELDS, "gain"], rows)
     first, last = (found[options.engines[place]].estimate - 1 for place in (0, -1))
     kept = f"{last / first:.0%} (target 80%)" if first > 0 else "there is no gain to keep"
     print_figures(iter([(f"Share of {options.engines[0]}'s gain on {len(scenarios)} scenarios", kept)]))
@@ -64,6 +62,7 @@ def main() -> None:
     gaining.add_argument("learned")
     gaining.add_argument("rival")
     gaining.add_argument("scenarios", nargs="+")
+    gaining.add_argument("--objective", help="in place of the scenarios' own")
     gaining.add_argument("--every", type=int, default=1, metavar="N", help="take only each N-th scenario")
     gaining.add_argument("--engines", nargs="+", default=["ns3", "tunnel"])
     for command, function in ((agreeing, agreement), (gaining, gain)):

@@ -14,7 +14,7 @@
 struct end {
   struct sock* sk;
   u64 (*count)(const struct tcp_sock* tp);
-  u64 offset; /* from the socket's count to the route's */
+  u64 seen, total; /* the socket's count when it was last read, and the route's */
 };
 
 struct route {
@@ -45,7 +45,14 @@ static u64 retransmissions(const struct tcp_sock* tp) { return tp->total_retrans
 
 static u64 bytes_received(const struct tcp_sock* tp) { return tp->bytes_received; }
 
-static u64 counted(const struct end* end) { return end->sk ? end->count(tcp_sk(end->sk)) + end->offset : 0; }
+/* A reset clears the socket's count. */
+static u64 counted(struct end* end) {
+  u64 count = end->sk ? end->count(tcp_sk(end->sk)) : 0;
+
+  if (count > end->seen) end->total += count - end->seen;
+  end->seen = count;
+  return end->total;
+}
 
 static void hand_to_device(struct Qdisc* qdisc, struct sk_buff* skb) {
   qdisc_enqueue_tail(skb, qdisc);
@@ -108,14 +115,18 @@ static struct sock* established_tcp_socket(const struct sk_buff* skb) {
 }
 
 static void remember(struct end* end, struct sock* sk) {
+  counted(end);
   if (!sk || sk == end->sk) return;
-  if (end->sk) end->offset = counted(end) - end->count(tcp_sk(sk));
+  if (end->sk) end->seen = end->count(tcp_sk(sk));
   sock_hold(sk);
   end->sk = sk;
 }
 
 /* Leaves out the handshakes: a SYN whose answer takes over a second is sent again, and those of TLS have bytes. */
-static void count_from_now(struct end* end) { end->offset -= counted(end); }
+static void count_from_now(struct end* end) {
+  counted(end);
+  end->total = 0;
+}
 
 static int enqueue_data(struct sk_buff* skb, struct Qdisc* qdisc, struct sk_buff** to_free) {
   struct route* route = *(struct route**)qdisc_priv(qdisc);
@@ -207,7 +218,7 @@ int route_command(const char* arguments) {
 void routes_report(struct spool* report) {
   spool_printf(report, "\"routes\":[");
   for (unsigned int i = 0; i < route_count; i++) {
-    const struct route* route = routes[i];
+    struct route* route = routes[i];
     u64 delivered = route->is_udp ? route->bytes_arrived : counted(&route->receiver);
 
     spool_printf(report, "%s{\"bytes_sent\":%llu,\"bytes_delivered\":%llu,\"retransmissions\":%llu,", i ? "," : "",

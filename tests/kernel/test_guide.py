@@ -5,6 +5,7 @@ import shlex
 from pathlib import Path
 
 import pytest
+from support.kernel import TWO_PATHS
 
 from neatmp._kernel import guest
 from neatmp.translator import TrainedOn, genome_comment, make_model, start_genome
@@ -13,34 +14,10 @@ pytestmark = pytest.mark.kernel
 
 GUIDE = Path(__file__).resolve().parents[2] / "docs" / "deploy.md"
 
-# The guest is the sender. One namespace is both gateways and the receiver.
-NETWORK = """
-ip netns add receiver
-ip -batch - <<END
-link add wlan0 type veth peer wifi netns receiver
-link add wwan0 type veth peer lte netns receiver
-address add 192.0.2.10/24 dev wlan0
-address add 198.51.100.10/24 dev wwan0
-link set wlan0 up
-link set wwan0 up
-route add default via 192.0.2.1
-END
-ip -netns receiver -batch - <<END
-address add 192.0.2.1/24 dev wifi
-address add 198.51.100.1/24 dev lte
-address add 203.0.113.1/32 dev lo
-link set wifi up
-link set lte up
-link set lo up
-END
-tc qdisc add dev wlan0 root netem rate 10mbit delay 10ms limit 50
-tc qdisc add dev wwan0 root netem rate 10mbit delay 20ms limit 50
-"""
-
 
 def test_the_guide_takes_a_genome_to_iperf3_on_both_paths_and_back():
     text = GUIDE.read_text()
-    script = [NETWORK]
+    script = [TWO_PATHS]
     for block in re.findall(r"```sh\n(.*?)```", text, re.DOTALL):
         assert block.startswith(("# On the sender", "# On the receiver"))
         script.append(block if "sender" in block else f"ip netns exec receiver sh -ec {shlex.quote(block)}")

@@ -11,6 +11,30 @@ from neatmp._kernel import build, guest
 TESTS = Path(__file__).resolve().parents[1] / "kernel"
 IN_QEMU = os.environ.get("NEATMP_TEST_GUEST") == "qemu"
 
+# The guest is the sender. One namespace is both gateways and the receiver.
+TWO_PATHS = """
+ip netns add receiver
+ip -batch - <<END
+link add wlan0 type veth peer wifi netns receiver
+link add wwan0 type veth peer lte netns receiver
+address add 192.0.2.10/24 dev wlan0
+address add 198.51.100.10/24 dev wwan0
+link set wlan0 up
+link set wwan0 up
+route add default via 192.0.2.1
+END
+ip -netns receiver -batch - <<END
+address add 192.0.2.1/24 dev wifi
+address add 198.51.100.1/24 dev lte
+address add 203.0.113.1/32 dev lo
+link set wifi up
+link set lte up
+link set lo up
+END
+tc qdisc add dev wlan0 root netem rate 10mbit delay 10ms limit 50
+tc qdisc add dev wwan0 root netem rate 10mbit delay 20ms limit 50
+"""
+
 
 def call(module, function, *arguments, real_time=False, flavour=build.QEMU if IN_QEMU else build.UML, readable=()):
     """The function's result, which like its arguments must be JSON."""

@@ -23,7 +23,7 @@ def test_the_help_the_messages_and_the_status_are_the_programs(tmp_path):
 )
 def test_an_earlier_form_is_known_by_its_name(rig, words, name):
     server = rig.serve("--allow", rig.target().place)
-    assert typed("set", *words, "--control", server.control).returncode == 0
+    assert typed("set", *words, "--control", rig.folder / "1.sock").returncode == 0
     assert server.status()["program"] == name
 
 

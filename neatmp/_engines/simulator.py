@@ -9,7 +9,6 @@ from neatmp._engines.engine import Engine, Lack, Limits
 from neatmp._engines.log import Log
 from neatmp._engines.phases import link_phases, peak_rates_bps
 from neatmp._errors import InputError, RunError
-from neatmp._progmp import CompileError, Machine
 from neatmp._scenario.setup import Setup
 
 # A simulation has hung once it has used this much CPU time, plus so much for each packet that it could carry.
@@ -53,6 +52,8 @@ class Simulator(Engine):
 
 def _require_loadable(source: str) -> None:
     """The text has been checked, but a library that NEATMP_PRECOMPILED names may not fit it."""
+    from neatmp._progmp import CompileError, Machine
+
     try:
         Machine(source)
     except CompileError as error:

@@ -14,6 +14,7 @@ from neatmp._evolution.trials import MAX_KERNEL_SEEDS
 from neatmp._program import Program
 
 SAFETY = 1.15  # on the estimate of all that follows the generations
+RIVAL_COST = 0.6  # of a library scheduler's run on `fast`, against a learned program's
 
 # Of one core. The screening engine's speed is measured instead, since it depends on the program.
 _PACKETS_PER_SECOND = {"ns3": 55_000, "guest": 9_000}
@@ -21,6 +22,7 @@ _SECONDS_PER_RUN = {"fast": 0.001, "ns3": 0.02, "guest": 1.0}
 _REPORT_SECONDS, _REPORT_RUNS = 12.0, 80  # for its figures
 _START_SECONDS = 2.0  # of Python, before any clock here runs
 _PROBED_SCENARIOS = 8
+_LEARNED_ROWS = 2  # of a table: the winner and `universal`
 _ASSUMED_DASK_WORKERS = 8
 
 
@@ -64,7 +66,8 @@ class Pace:
         rows, schedule, total_s = 1 + len(plan.rivals) + len(plan.onlookers) + paths, plan.schedule, 0.0
         test: Panel = dict.fromkeys(range(len(plan.test_cases)), schedule.test())
         for engine, panel in ((plan.final_engine, schedule.report()), (plan.test_engine, test)):
-            total_s += self.seconds(engine, rows * runs_in(panel))
+            weighed = _LEARNED_ROWS + (rows - _LEARNED_ROWS) * RIVAL_COST if engine == "fast" else rows
+            total_s += self.seconds(engine, weighed * runs_in(panel))
             if kernel := plan.config.validate_in:
                 total_s += self.seconds(kernel, rows * sum(len(seeds[:MAX_KERNEL_SEEDS]) for seeds in panel.values()))
         lead = plan.test_engine if test else plan.final_engine

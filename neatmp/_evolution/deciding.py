@@ -7,10 +7,10 @@ from dataclasses import replace
 
 from neatmp._errors import InputError, log
 from neatmp._evolution import rivals
-from neatmp._evolution.budget import SAFETY, Clock, Pace
+from neatmp._evolution.budget import RIVAL_COST, SAFETY, Clock, Pace
 from neatmp._evolution.checkpoint import Decisions
 from neatmp._evolution.full import FullBlueprint
-from neatmp._evolution.plan import FINAL_SEEDS, Plan
+from neatmp._evolution.plan import FEWEST_FINAL_SEEDS, FINAL_SEEDS, Plan
 from neatmp._evolution.scorer import Scorer
 from neatmp._evolution.seeds import runs_in
 
@@ -23,7 +23,7 @@ _CANDIDATE_RUNS = (8, 128)  # the fewest and the most that a candidate gets in a
 _RIVAL_UNITS = (2, 64)
 _START_RUNS = 30
 _FEWEST_SEEDS, _FEWEST_SLOW_TEST_SEEDS = 2, 5
-_RIVAL_COST = 0.6  # a library scheduler's run, against a learned program's
+_AMPLE_FINAL_RUNS = 300  # of one scheduler, over all scenarios
 
 Replan = Callable[[Decisions], Plan]
 
@@ -41,7 +41,7 @@ def decide(plan: Plan, replan: Replan, clock: Clock | None) -> Decisions:
     if clock:
         decided = _sized(plan, replan, decided, clock.pace, clock.limit_s)
         decided.budget_s = clock.limit_s
-        searched = round(clock.limit_s / _RIVAL_COST / clock.pace.seconds(plan.screening_engine, 1))
+        searched = round(clock.limit_s / RIVAL_COST / clock.pace.seconds(plan.screening_engine, 1))
     if _tunes_rivals(plan):
         unit = _within(_RIVAL_UNITS, searched * _RIVALS / rivals.UNITS)
 
@@ -85,9 +85,11 @@ def _sized(plan: Plan, replan: Replan, decided: Decisions, pace: Pace, limit_s: 
         batch = min(config.batch or (scenarios if 1.25 * width >= scenarios else width), scenarios)
         decided = decided.model_copy(update={"batch": batch, "seeds": max(1, round(runs / batch))})
     sized = replan(decided)
+    ample = max(FEWEST_FINAL_SEEDS, math.ceil(_AMPLE_FINAL_RUNS / len(plan.goal.cases)))
+    wanted = config.final_seeds or min(FINAL_SEEDS[sized.final_engine], ample)
 
     def most_seeds(test_engine: str) -> int:
-        for seeds in range(config.final_seeds or FINAL_SEEDS[sized.final_engine], _FEWEST_SEEDS - 1, -1):
+        for seeds in range(wanted, _FEWEST_SEEDS - 1, -1):
             trial = replace(sized, schedule=replace(sized.schedule, final_seeds=seeds), test_engine=test_engine)
             if pace.closing_s(trial) <= limit_s * (_CLOSING + _VALIDATION * bool(config.validate_in)):
                 return seeds

@@ -31,23 +31,17 @@ def scenarios_of(folder: Path, task: str) -> list[neatmp.Scenario]:
 
 
 def learn(options: argparse.Namespace, task: str) -> None:
-    """With the defaults; or, given a number of generations, briefly: against min_rtt, and without a report."""
-    name = f"{options.search}-{options.generations or options.budget}-{options.seed}"
-    folder, began, cpu_before_s = options.out / task / name, time.monotonic(), sum(os.times()[:4])
-    brief = {"generations": options.generations, "reference": "min_rtt", "batch": options.batch, "final_seeds": 3}
+    name = f"{options.search}-{options.budget}-{options.seed}"
+    began, cpu_before_s = time.monotonic(), sum(os.times()[:4])
     run = neatmp.evolve(
         scenarios=scenarios_of(options.folder / "train", task),
         test_share=0,
+        out=options.out / task / name,
         progress=True,
-        **(brief if options.generations else {"budget": options.budget, "out": folder}),
-        **{key: getattr(options, key) for key in ("seed", "search", "jobs")},
+        **{key: getattr(options, key) for key in ("budget", "seed", "search", "jobs")},
         **GOALS.get(task, {}),
     )
-    if options.generations:
-        folder.mkdir(parents=True)
-        run.winner.save(folder / "winner.progmp")
-    else:
-        (folder / "rival").write_text(run.trials["training"].best_member)
+    (run.folder / "rival").write_text(run.trials["training"].best_member)
     took = f"{time.monotonic() - began:.0f} s, {sum(os.times()[:4]) - cpu_before_s:.0f} CPU s"
     print(f"{task} {name}: {len(run.history)} generations, {took}, {len(run.winner.source.splitlines())} lines")
 
@@ -90,7 +84,7 @@ def figures(scenarios: Sequence[neatmp.Scenario], scheduler: neatmp.Scheduler, *
 def report(options: argparse.Namespace, task: str) -> None:
     """The gain is in the figure that the task is about, against the first rival, with the scenario as the unit."""
     runs = sorted(options.out.glob(f"{task}/{options.only}/winner.progmp"))
-    rivals = dict.fromkeys([*(file.read_text() for file in sorted(options.out.glob(f"{task}/*/rival"))), *options.also])
+    rivals = dict.fromkeys([*(run.with_name("rival").read_text() for run in runs), *options.also])
     schedulers = [
         *map(neatmp.Scheduler, rivals),
         *(neatmp.Scheduler(run, name=run.parent.name.replace("-", "_")) for run in runs),
@@ -125,9 +119,7 @@ def main() -> None:
     parser.add_argument("--tasks", nargs="+", default=list(GOALS))
     parser.add_argument("--out", type=Path, default=Path("runs/tasks"))
     parser.add_argument("--jobs", type=int)
-    parser.add_argument("--budget", default="10min", help="for `learn`, like the next four")
-    parser.add_argument("--generations", type=int)
-    parser.add_argument("--batch", type=int)
+    parser.add_argument("--budget", default="10min", help="for `learn`, like --seed and --search")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--search", default="refine")
     parser.add_argument("--engine", choices=ENGINES, default="fast", help="for `report`, like the rest")

@@ -19,7 +19,7 @@ RIVAL_COST = 0.6  # of a library scheduler's run on `fast`, against a learned pr
 # Of one core. The screening engine's speed is measured instead, since it depends on the program.
 _PACKETS_PER_SECOND = {"ns3": 55_000, "guest": 9_000}
 _SECONDS_PER_RUN = {"fast": 0.001, "ns3": 0.02, "guest": 1.0}
-_REPORT_SECONDS, _REPORT_RUNS = 12.0, 80  # for its figures
+_REPORT_SECONDS, _REPORT_RUNS = 7.0, 80  # for its figures
 _START_SECONDS = 2.0  # of Python, before any clock here runs
 _PROBED_SCENARIOS = 8
 _LEARNED_ROWS = 2  # of a table: the winner and `universal`

@@ -17,6 +17,7 @@ from neatmp._evolution.seeds import runs_in
 # Shares of the budget.
 _RIVALS, _GENERATIONS, _CLOSING, _VALIDATION = 0.1, 0.6, 0.3, 0.15
 _LATEST_RIVAL = 0.3
+_FINAL_SEEDS = 0.12  # which they get even where the rest of the closing takes all of its share
 
 _AIMED_GENERATIONS = 60
 _CANDIDATE_RUNS = (8, 128)  # the fewest and the most that a candidate gets in a generation
@@ -88,12 +89,17 @@ def _sized(plan: Plan, replan: Replan, decided: Decisions, pace: Pace, limit_s: 
     ample = max(FEWEST_FINAL_SEEDS, math.ceil(_AMPLE_FINAL_RUNS / len(plan.goal.cases)))
     wanted = config.final_seeds or min(FINAL_SEEDS[sized.final_engine], ample)
 
+    def closing_s(seeds: int, test_engine: str) -> float:
+        return pace.closing_s(
+            replace(sized, schedule=replace(sized.schedule, final_seeds=seeds), test_engine=test_engine)
+        )
+
+    room_s = max(_CLOSING * limit_s, closing_s(1, sized.final_engine) + _FINAL_SEEDS * limit_s)
+    room_s += _VALIDATION * limit_s * bool(config.validate_in)
+
     def most_seeds(test_engine: str) -> int:
-        for seeds in range(wanted, _FEWEST_SEEDS - 1, -1):
-            trial = replace(sized, schedule=replace(sized.schedule, final_seeds=seeds), test_engine=test_engine)
-            if pace.closing_s(trial) <= limit_s * (_CLOSING + _VALIDATION * bool(config.validate_in)):
-                return seeds
-        return 0
+        counts = range(wanted, _FEWEST_SEEDS - 1, -1)
+        return next((seeds for seeds in counts if closing_s(seeds, test_engine) <= room_s), 0)
 
     engine = sized.test_engine
     if "engine" not in given and most_seeds(engine) < (config.final_seeds or _FEWEST_SLOW_TEST_SEEDS):

@@ -166,7 +166,8 @@ class Trials:
 
 def _nothing_to_gain(comparison: Comparison, rival: str) -> list[str]:
     standing = comparison.overall[0].standing
-    if standing.verdict.endswith("better") and standing.ratio.estimate >= LEAST_USEFUL_GAIN:
+    is_clear = standing.verdict.endswith("better") or standing.ratio.verdict == "better"  # or on the whole
+    if is_clear and standing.ratio.estimate >= LEAST_USEFUL_GAIN:
         return []
     if standing.ratio.estimate >= LEAST_USEFUL_GAIN:
         return [f"These scenarios and seeds are too few to show that there is anything to gain over {rival}."]

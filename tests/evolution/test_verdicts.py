@@ -124,6 +124,16 @@ def test_a_run_that_gains_nothing_says_so(engines, tmp_path, value, advice):
     assert ("The search found nothing to gain here: use tap." in verdict) == advice
 
 
+def test_a_clear_gain_on_the_whole_is_one_though_more_scenarios_lose_a_little(engines, tmp_path):
+    names = [f"{'gain' if number < 5 else 'loss'}_{number}.toml" for number in range(12)]
+    for name in names:
+        (tmp_path / name).write_text(TWO_PATHS)
+    engines(lambda job: {"value": 3 if "gain" in job.scenario.name else 0.99})
+    verdict = said(evolve(tmp_path, mode="static", reference="tap", scenarios=" ".join(names)))
+    assert "clearly better on 5 and worse on 7" in verdict
+    assert "to gain" not in verdict
+
+
 def test_the_reference_of_the_full_mode_is_the_library_s_best_with_its_best_constant(engines, tmp_path):
     def member(job):
         target = dict(job.program.constants).get("R1", 1000)

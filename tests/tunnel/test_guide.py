@@ -55,10 +55,9 @@ def test_the_guide_carries_live_video_over_both_paths_and_replaces_the_program_m
         rate = ("-b:v", "3M", "-maxrate", "3M", "-bufsize", "1M")
         ffmpeg("-f", "lavfi", "-i", "testsrc2=s=640x360:d=8,noise=alls=9:allf=t", *rate, folder / "camera.ts")
         (folder / "runs/learned").mkdir(parents=True)
-        shutil.copy(ROOT / "examples/winner.progmp", folder / "runs/learned")
+        shutil.copy(ROOT / "schedulers/round_robin.progmp", folder / "runs/learned/winner.progmp")
         finished = guest.run(["sh", "-ec", "\n".join(script)], cwd=folder, seed=1)
         assert finished.status == 0, finished.stderr
-        print(finished.stdout, finished.stderr, finished.cpu_seconds)
         sent, received = frames_of(folder / "camera.ts"), frames_of(folder / "received.ts")
         [recorded] = neatmp.load_scenarios(folder / "records/*.toml")
 

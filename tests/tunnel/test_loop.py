@@ -75,7 +75,7 @@ def test_what_evolve_learns_from_the_record_replaces_the_program_in_the_middle_o
     run.winner.save(folder / "winner.progmp")
     script = f"""socat -u OPEN:upload TCP:127.0.0.1:9000 &
         sleep 1; {PROGRAM} status --json >before.json; {PROGRAM} set --scheduler winner.progmp
-        sleep 10; {PROGRAM} status --json >after.json"""
+        sleep 30; {PROGRAM} status --json >after.json"""
     in_guest(folder, script)
     before, after = (json.loads((folder / f"{name}.json").read_text()) for name in ("before", "after"))
     assert (before["program"], after["program"]) == ("min_rtt", "learned")

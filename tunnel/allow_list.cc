@@ -21,8 +21,13 @@ bool is_ipv4(const Address::Bits& bits) {
 
 AllowList::Rule AllowList::network_rule(std::string_view host) {
   const std::size_t slash = host.find('/');
-  const auto address = Address::numeric({std::string(host.substr(0, slash))});
+  const std::string_view written = host.substr(0, slash);
+  const auto address = Address::numeric({std::string(written)});
   if (!address) throw InputError(quote(host) + " is no name, address, network such as 10.0.0.0/8, or *");
+  // The C library takes 192.168 for 192.0.0.168, and 010 for 8.
+  if (written.find(':') == std::string_view::npos && address->host() != written) {
+    throw InputError(quote(written) + " would mean " + address->host() + ": write four numbers without leading zeros");
+  }
   const std::size_t unwritten_bits = address->family() == AF_INET ? kIpv4PrefixBits : 0;
   const std::size_t most_bits = 128 - unwritten_bits;
   const auto bits = slash == std::string_view::npos ? most_bits : whole_number(host.substr(slash + 1), most_bits);

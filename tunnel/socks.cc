@@ -18,12 +18,16 @@ enum AddressType : std::uint8_t { kIpv4 = 1, kName = 3, kIpv6 = 4 };
 constexpr std::size_t kAddressAt = 4;
 
 // A socket on which next to nothing has been sent has room for these.
-void send_bytes(int socket, std::initializer_list<std::uint8_t> bytes) { send(socket, bytes.begin(), bytes.size(), 0); }
-void send_reply(int socket, std::uint8_t code) { send_bytes(socket, {kSocks5, code, 0, kIpv4, 0, 0, 0, 0, 0, 0}); }
+bool send_bytes(int socket, std::initializer_list<std::uint8_t> bytes) {
+  return send(socket, bytes.begin(), bytes.size(), 0) >= 0;
+}
+bool send_reply(int socket, std::uint8_t code) {
+  return send_bytes(socket, {kSocks5, code, 0, kIpv4, 0, 0, 0, 0, 0, 0});
+}
 
 }  // namespace
 
-void send_socks_success(int socket) { send_reply(socket, 0); }
+bool send_socks_success(int socket) { return send_reply(socket, 0); }
 
 void send_socks_refusal(int socket, Refusal refusal) {
   send_reply(socket, static_cast<std::uint8_t>(refusal == Refusal{0} ? Refusal::kFailure : refusal));

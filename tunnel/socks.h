@@ -9,7 +9,8 @@
 
 namespace tunnel {
 
-void send_socks_success(int socket);
+// False if the application has reset its connection. A socket says so only once, and then reads as a clean end.
+bool send_socks_success(int socket);
 // The socket then closes without a reset, which could overtake the reply.
 void send_socks_refusal(int socket, Refusal refusal);
 

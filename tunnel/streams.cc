@@ -179,8 +179,11 @@ std::uint32_t Streams::first_window_growth() {
   return plenty ? grow_window(kBaseWindowBytes, max_window_bytes_) : 0;
 }
 
+// Credit cannot be taken back from a stream that falls idle, so no window takes more than a share of what is left.
 std::uint32_t Streams::grow_window(std::uint32_t window_bytes, std::uint64_t by_bytes) {
-  const std::uint64_t growth = std::min({by_bytes, budget_bytes_, std::uint64_t{max_window_bytes_ - window_bytes}});
+  const std::uint64_t share_bytes = (budget_bytes_ + window_bytes - kBaseWindowBytes) / kMaxWindowsInBudget;
+  const std::uint64_t limit_bytes = std::min<std::uint64_t>(max_window_bytes_, kBaseWindowBytes + share_bytes);
+  const std::uint64_t growth = std::min(by_bytes, limit_bytes - std::min<std::uint64_t>(limit_bytes, window_bytes));
   budget_bytes_ -= growth;
   return growth;
 }

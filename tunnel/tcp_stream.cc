@@ -78,7 +78,7 @@ void TcpStream::on_message(const Message& message) {
 void TcpStream::on_credit(std::uint32_t bytes) {
   credit_bytes_ += bytes;
   if (!socket_) return;
-  if (std::exchange(owes_socks_reply_, false)) send_socks_success(socket_->fd());
+  if (std::exchange(owes_socks_reply_, false) && !send_socks_success(socket_->fd())) return reset();
   if (std::exchange(lacks_credit_, false)) socket_->want_read(true);
 }
 

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import signal
 import socket
 import struct
 import subprocess
@@ -71,6 +72,17 @@ def echo(connection):
         connection.sendall(data)
 
 
+def noting_ends(serve, ends):
+    def serve_and_note(connection):
+        try:
+            serve(connection)
+            ends.append("clean")
+        except ConnectionResetError:
+            ends.append("reset")
+
+    return serve_and_note
+
+
 def reset(connection):
     connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
     connection.close()
@@ -101,6 +113,14 @@ class Target:
         with contextlib.suppress(OSError):
             self._listener.shutdown(socket.SHUT_RDWR)
         self._listener.close()
+
+
+class Datagrams(socket.socket):
+    def __init__(self):
+        super().__init__(type=socket.SOCK_DGRAM)
+        self.bind(("127.0.0.1", 0))
+        self.settimeout(PATIENCE_S)
+        self.place = f"127.0.0.1:{self.getsockname()[1]}"
 
 
 class Relay(Target):
@@ -195,10 +215,9 @@ class End:
         return socket.create_connection(("127.0.0.1", self.ports[entrance]), timeout=PATIENCE_S)
 
     def stop(self):
-        """It must end in good order, which a sanitizer's finding would spoil."""
-        if self.process.poll() is None:
-            self.process.terminate()
-            assert self.process.wait(PATIENCE_S) == 0, self.log
+        """Unless a test has killed it, it must end in good order, which a sanitizer's finding would spoil."""
+        self.process.terminate()
+        assert self.process.wait(PATIENCE_S) in (0, -signal.SIGKILL), self.log
 
 
 class Rig(contextlib.ExitStack):

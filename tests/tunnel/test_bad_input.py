@@ -8,7 +8,7 @@ import struct
 import subprocess
 
 import pytest
-from support.tunnel import PATIENCE_S, eventually, exchange, read_all, run
+from support.tunnel import PATIENCE_S, Datagrams, eventually, exchange, read_all, run
 
 
 @pytest.fixture
@@ -67,8 +67,10 @@ def test_a_client_of_another_version(rig, served):
 
 
 def test_a_server_of_another_version(rig):
-    with socket.create_server(("127.0.0.1", 0)) as reserved:
-        port = reserved.getsockname()[1]
+    reserved = rig.enter_context(socket.socket())  # it does not listen, so openssl can share its port
+    reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    reserved.bind(("127.0.0.1", 0))
+    port = reserved.getsockname()[1]
     words = openssl(rig, "s_server", "-accept", f"127.0.0.1:{port}", "-nocert")
     with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as server:
         server.stdin.write(frame(3, b"\1the server speaks version 2\x1b[2J"))
@@ -183,6 +185,16 @@ def test_the_server_reaches_only_what_is_allowed(rig, rule, host, allowed):
     assert target.accepted == 0
 
 
+def test_a_forbidden_target_gets_no_datagram(rig, served):
+    target, sender = (rig.enter_context(Datagrams()) for _ in range(2))
+    client = rig.connect(served, "--forward", f"udp:0:{target.place}")
+    sender.sendto(b"x", ("127.0.0.1", client.ports[0]))
+    client.says(f"no connection to {target.place}: the server's --allow does not name it")
+    target.setblocking(False)
+    with pytest.raises(BlockingIOError):
+        target.recv(1)
+
+
 def test_the_client_listens_on_loopback(rig, served):
     place = rig.target().place
     client = rig.connect(served, "--socks", 0, "--forward", f"0:{place}", f"udp:0:{place}")
@@ -233,7 +245,10 @@ def test_a_wrong_word_is_refused_before_anything_is_sent(rig, words, message):
     assert message in done.stderr
 
 
-@pytest.mark.parametrize("rule", ["host", "*.example.org:80", "10.0.0.0/33:80", "host:90-80", "host:http", ":80"])
+@pytest.mark.parametrize(
+    "rule",
+    ["host", "*.example.org:80", "10.0.0.0/33:80", "192.168/16:80", "010.0.0.1:80", "host:90-80", "host:http", ":80"],
+)
 def test_a_wrong_rule_is_refused(rig, rule):
     done = run("serve", "--listen", "127.0.0.1:0", "--key", rig.key, "--allow", rule)
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)

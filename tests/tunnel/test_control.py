@@ -27,7 +27,8 @@ def sent_for(client, data):
 
 def test_status_counts_shares_and_copies(rig):
     (file := rig.folder / "both.progmp").write_text(
-        "SCHEDULER both; IF (!Q.EMPTY) { FOREACH (VAR s IN SUBFLOWS) { s.PUSH(Q.TOP); } DROP(Q.POP()); }"
+        "SCHEDULER both; IF (!Q.EMPTY AND SUBFLOWS.COUNT == 2) {"
+        " FOREACH (VAR s IN SUBFLOWS) { s.PUSH(Q.TOP); } DROP(Q.POP()); }"
     )
     _, client, _ = rig.tunnel(rig.target(), "--scheduler", file)
     assert sent_for(client, DATA) == pytest.approx([len(DATA)] * 2, abs=100)

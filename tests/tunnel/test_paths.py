@@ -4,7 +4,7 @@ import random
 import socket
 
 import pytest
-from support.tunnel import echo, eventually, exchange, in_background
+from support.tunnel import echo, eventually, exchange, in_background, noting_ends
 
 DATA = random.Random(2).randbytes(1_000_000)
 
@@ -53,15 +53,7 @@ def test_a_session_outlasts_the_loss_of_every_path(rig):
 @pytest.mark.parametrize("loss", ["timeout", "server stopped", "server killed", "client stopped", "client killed"])
 def test_a_lost_session_resets_both_applications(rig, loss):
     ends = []
-
-    def serve(connection):
-        try:
-            echo(connection)
-            ends.append("clean")
-        except ConnectionResetError:
-            ends.append("reset")
-
-    server, client, relays = rig.tunnel(rig.target(serve), "--session-timeout", "500ms")
+    server, client, relays = rig.tunnel(rig.target(noting_ends(echo, ends)), "--session-timeout", "500ms")
     with client.dial() as connection:
         assert round_trip(connection, b"x")
         process = (server if "server" in loss else client).process

@@ -2,6 +2,7 @@
 
 import contextlib
 import random
+import signal
 import socket
 import struct
 import threading
@@ -9,7 +10,17 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
-from support.tunnel import PATIENCE_S, echo, eventually, exchange, read_all, reset
+from support.tunnel import (
+    PATIENCE_S,
+    Datagrams,
+    echo,
+    eventually,
+    exchange,
+    in_background,
+    noting_ends,
+    read_all,
+    reset,
+)
 
 DATA = random.Random(1).randbytes(3_000_000)
 
@@ -70,6 +81,25 @@ def test_a_reader_that_stops_holds_up_only_its_own_writer(rig):
     resume.set()
     stuck.settimeout(PATIENCE_S)
     assert int(exchange(stuck, b"")) == written
+
+
+def test_connections_that_were_busy_leave_a_window_for_the_next(rig):
+    def discard(connection):
+        while connection.recv(1 << 20):
+            pass
+
+    target = rig.target(discard)
+    server = rig.serve("--allow", target.place)
+    client, sent = rig.connect(server, "--forward", f"0:{target.place}"), 0
+    for _ in range(12):
+        (last := rig.enter_context(client.dial())).sendall(4 * DATA)
+        sent += 4 * len(DATA)
+        eventually(lambda sent=sent: server.session()["received_bytes"] == sent)
+    eventually(lambda: server.session()["buffered_bytes"] == 0)
+    server.process.send_signal(signal.SIGSTOP)  # so that it gives no more credit
+    rig.callback(server.process.send_signal, signal.SIGCONT)
+    in_background(last.sendall, DATA)
+    eventually(lambda: client.session()["written_bytes"] > sent + (128 << 10))
 
 
 def test_a_reset_reaches_the_other_application_after_the_last_words(rig):
@@ -142,12 +172,20 @@ def test_socks_connects_by_address_and_name_and_says_why_it_cannot(rig):
         client.says("does not speak SOCKS 5")
 
 
-class Datagrams(socket.socket):
-    def __init__(self):
-        super().__init__(type=socket.SOCK_DGRAM)
-        self.bind(("127.0.0.1", 0))
-        self.settimeout(PATIENCE_S)
-        self.place = f"127.0.0.1:{self.getsockname()[1]}"
+def test_a_socks_client_that_is_reset_before_its_reply_is_no_clean_end(rig):
+    """The stream is out of credit and does not read, so it is the reply that meets the reset."""
+    ends = []
+    target = rig.target(noting_ends(read_all, ends))
+    server = rig.serve("--allow", target.place)
+    client = rig.connect(server, "--socks", 0)
+    server.process.send_signal(signal.SIGSTOP)
+    rig.callback(server.process.send_signal, signal.SIGCONT)
+    connection = client.dial()
+    connection.sendall(b"\5\1\0" + b"\5\1\0\1\x7f\0\0\1" + struct.pack(">H", target.port) + bytes(129 << 10))
+    eventually(lambda: client.session()["written_bytes"] == 128 << 10)
+    reset(connection)
+    server.process.send_signal(signal.SIGCONT)
+    assert eventually(lambda: ends) == ["reset"]
 
 
 def test_datagrams_keep_their_bounds_and_answers_find_their_senders(rig):

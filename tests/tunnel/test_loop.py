@@ -69,6 +69,17 @@ def test_the_recorded_scenario_carries_what_the_links_do(folder, tmp_path):
     assert run.goodput_mbps == pytest.approx(6 * 1406 / 1514, rel=0.1)
 
 
+def test_a_devices_path_returns_from_its_new_address_in_the_middle_of_an_upload(folder, tmp_path):
+    shutil.copy(folder / "upload", tmp_path)
+    script = f"""socat -u OPEN:upload TCP:127.0.0.1:9000 &
+        sleep 1; ip address del 192.0.2.10/24 dev wlan0
+        ip address add 192.0.2.11/24 dev wlan0; ip route add default via 192.0.2.1
+        sleep 30; {PROGRAM} status --json"""
+    [session] = json.loads(in_guest(tmp_path, script))["sessions"]
+    assert [path["local"].partition(":")[0] for path in session["paths"]] == ["192.0.2.11", "198.51.100.10"]
+    assert (tmp_path / "received").read_bytes() == (folder / "upload").read_bytes()
+
+
 def test_what_evolve_learns_from_the_record_replaces_the_program_in_the_middle_of_an_upload(folder):
     sizes = {"population": 4, "generations": 1, "seeds": 1, "final_seeds": 2, "jobs": 1, "mode": "meta"}
     run = neatmp.evolve(scenarios=folder / "records/*.toml", objective="latency", engine="fast", floor=0, **sizes)

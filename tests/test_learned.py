@@ -50,7 +50,10 @@ def test_a_meta_scheduler_is_near_the_best_member_everywhere_as_no_member_is(nam
 
 def test_the_first_universal_is_still_its_genome():
     [scenario] = load_scenarios("handover")
-    programs = load_scheduler("universal_v1"), parse_scheduler(neatmp("translate", "universal_v1").stdout, "universal_v1")
+    programs = (
+        load_scheduler("universal_v1"),
+        parse_scheduler(neatmp("translate", "universal_v1").stdout, "universal_v1"),
+    )
     kept, translated = (run_job(Job("fast", scenario, program, 1)) for program in programs)
     assert kept == translated
 

@@ -42,13 +42,23 @@ class Scheduler:
             raise InputError(f"{self.name} is part of Linux, and has no text to save", "save another scheduler")
         write_atomically(expand_home(str(file)), self.source)
 
-    def to_c(self) -> str:
-        """The program as one C file, which builds as a kernel module, or as a library for simulators and tunnel."""
+    def to_c(self, out: FilePath | None = None) -> str:
+        """The program as one C file, which builds as a kernel module, or as a library for simulators and tunnel.
+
+        Args:
+            out: A file to write it to as well. Its name must end in `.c`.
+        """
         from neatmp._precompiled import as_c
 
         if self._program.is_stock:
             raise InputError(f"{self.name} is part of Linux, and has no text to write as C", "name another scheduler")
-        return as_c(self.source)
+        file = None if out is None else expand_home(str(out))
+        if file and file.suffix != ".c":
+            raise InputError("this is no name for a C file", "give `out=` a name that ends in .c", file)
+        text = as_c(self.source)
+        if file:
+            write_atomically(file, text)
+        return text
 
     def __repr__(self) -> str:
         return f"<Scheduler {self.name}>"

@@ -7,7 +7,6 @@ from typing import Annotated
 import typer
 
 import neatmp
-from neatmp._files import write_atomically
 
 
 def command(
@@ -57,20 +56,12 @@ def command(
     if as_c is not None:
         if spec or layout or pool or name or extended:
             raise neatmp.InputError("--c takes a finished program, and only -o beside it", "translate a genome first")
-        _write_c(as_c, out)
+        text = neatmp.Scheduler(as_c).to_c(out)
+        if not out:
+            sys.stdout.write(text)
         return
     if not spec or (genome and nn_file):
         raise neatmp.InputError("translate takes one genome", "write `neatmp translate GENOME`, or `--nn-f GENOME`")
     scheduler = neatmp.translate(spec, model=layout, pool=pool or (), name=name, extended=extended, out=out)
     if not out:
         sys.stdout.write(scheduler.source)
-
-
-def _write_c(scheduler: str, out: Path | None) -> None:
-    if out and out.suffix != ".c":
-        raise neatmp.InputError("this is no name for a C file", "give -o a name that ends in .c", out)
-    text = neatmp.Scheduler(scheduler).to_c()
-    if out:
-        write_atomically(out, text)
-    else:
-        sys.stdout.write(text)

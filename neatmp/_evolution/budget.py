@@ -74,7 +74,7 @@ class Pace:
         return total_s + self.seconds(lead, _REPORT_RUNS) + _REPORT_SECONDS * max(1, self.slowdown)
 
 
-class Clock:
+class BudgetClock:
     """The time that a run has taken, over all the commands that worked on it."""
 
     def __init__(self, limit_s: float, pace: Pace, started: float) -> None:

@@ -79,7 +79,7 @@ class Selection(BaseModel):
         return next((finalist for finalist in self.finalists if not finalist.misses), None)
 
 
-class Decisions(BaseModel):
+class Settled(BaseModel):
     """What was settled by simulation before the first generation. None leaves a setting to its default."""
 
     start: str | None = None
@@ -105,7 +105,7 @@ class Checkpoint(BaseModel):
     champions: list[Champion] = []  # best first
     elite: list[str] = []  # the last generation's best candidates
     selection: Selection | None = None
-    decided: Decisions = Decisions()
+    decided: Settled = Settled()
     spent_s: float = 0  # of its budget, up to the last generation
     exhausted_s: float = 0  # the budget that ended the generations
 

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from neatmp._errors import InputError, log
 from neatmp._evolution import rivals
-from neatmp._evolution.budget import RIVAL_COST, SAFETY, Clock, Pace
-from neatmp._evolution.checkpoint import Decisions
+from neatmp._evolution.budget import RIVAL_COST, SAFETY, BudgetClock, Pace
+from neatmp._evolution.checkpoint import Settled
 from neatmp._evolution.full import FullBlueprint
 from neatmp._evolution.plan import FEWEST_FINAL_SEEDS, FINAL_SEEDS, Plan
 from neatmp._evolution.scorer import Scorer
@@ -26,11 +26,11 @@ _START_RUNS = 30
 _FEWEST_SEEDS, _FEWEST_SLOW_TEST_SEEDS = 2, 5
 _AMPLE_FINAL_RUNS = 300  # of one scheduler, over all scenarios
 
-Replan = Callable[[Decisions], Plan]
+Replan = Callable[[Settled], Plan]
 
 
-def decide(plan: Plan, replan: Replan, clock: Clock | None) -> Decisions:
-    decided, searchable = Decisions(), plan.searchable
+def decide(plan: Plan, replan: Replan, clock: BudgetClock | None) -> Settled:
+    decided, searchable = Settled(), plan.searchable
     scorer, schedule = Scorer(plan.runner, plan.screening_engine, plan.goal), plan.schedule
     searched = searchable.space.population * plan.generations * runs_in(schedule.generation(1))
     if isinstance(searchable, FullBlueprint) and (starts := searchable.starts()):
@@ -55,9 +55,9 @@ def decide(plan: Plan, replan: Replan, clock: Clock | None) -> Decisions:
     return decided
 
 
-def check_budget(plan: Plan, replan: Replan, clock: Clock) -> None:
+def check_budget(plan: Plan, replan: Replan, clock: BudgetClock) -> None:
     """Refuse a budget that cannot hold one generation and the smallest tables. Stretch the default one."""
-    pace, smallest = clock.pace, replan(_sized(plan, replan, Decisions(), clock.pace, 0))
+    pace, smallest = clock.pace, replan(_sized(plan, replan, Settled(), clock.pace, 0))
     before = rivals.UNITS * _RIVAL_UNITS[0] * _tunes_rivals(plan)
     before += len(plan.rivals) * runs_in(plan.schedule.calibration()) * (len(plan.rivals) > 1)
     needed_s = pace.seconds(plan.screening_engine, before) + pace.generation_s(smallest)
@@ -76,13 +76,13 @@ def _tunes_rivals(plan: Plan) -> bool:
     return isinstance(plan.searchable, FullBlueprint) and not plan.problem._references
 
 
-def _sized(plan: Plan, replan: Replan, decided: Decisions, pace: Pace, limit_s: float) -> Decisions:
+def _sized(plan: Plan, replan: Replan, decided: Settled, pace: Pace, limit_s: float) -> Settled:
     """The sizes that the user has left open, to fit around the others."""
     config, given = plan.config, plan.settings.choices
     if isinstance(plan.searchable, FullBlueprint):
         each_s = pace.seconds(plan.screening_engine, plan.searchable.space.population)
         runs = _within(_CANDIDATE_RUNS, limit_s * _GENERATIONS / _AIMED_GENERATIONS / each_s)
-        width, scenarios = math.ceil(runs / config.seeds) if "seeds" in given else runs, len(plan.goal.cases)
+        width, scenarios = max(1, round(runs / config.seeds)) if "seeds" in given else runs, len(plan.goal.cases)
         batch = min(config.batch or (scenarios if 1.25 * width >= scenarios else width), scenarios)
         decided = decided.model_copy(update={"batch": batch, "seeds": max(1, round(runs / batch))})
     sized = replan(decided)

@@ -11,8 +11,8 @@ from typing import NamedTuple
 from neatmp._arguments import FilePath, checked
 from neatmp._errors import InputError, Warnings, log
 from neatmp._evolution.blueprint import Blueprint, make_blueprint
-from neatmp._evolution.budget import Clock, Pace
-from neatmp._evolution.checkpoint import Checkpoint, Decisions
+from neatmp._evolution.budget import BudgetClock, Pace
+from neatmp._evolution.checkpoint import Checkpoint, Settled
 from neatmp._evolution.copies import Copies, differs
 from neatmp._evolution.deciding import check_budget, decide
 from neatmp._evolution.defaults import DEFAULT_BUDGET_S, FULL, as_started, lone_trace, with_mode, with_test
@@ -142,7 +142,7 @@ def evolve(
                 settings = with_copies(settings, earlier, folder.path)
                 parts = prepare(with_its_library(settings, earlier), problem, earlier.decided)
         else:
-            earlier, parts = None, prepare(_refuse_lost_run(settings, folder), problem, Decisions())
+            earlier, parts = None, prepare(_refuse_lost_run(settings, folder), problem, Settled())
         parts.plan.check_engines()
         if parts.plan.problem is not problem:
             stack.enter_context(closing(parts.plan.problem))
@@ -156,7 +156,7 @@ def evolve(
         if folder:
             stack.enter_context(folder.locked())
             folder.refuse_run()  # one may have come and gone while the inputs were read
-        if (decided := decide(parts.plan, lambda decided: again(decided).plan, clock)) != Decisions():
+        if (decided := decide(parts.plan, lambda decided: again(decided).plan, clock)) != Settled():
             parts = again(decided)
         checkpoint = begin(parts.plan).model_copy(update=identity(*parts) | {"decided": decided})
         return _complete(parts, checkpoint, folder, listeners, clock)
@@ -164,7 +164,7 @@ def evolve(
 
 def check_config(spec: str | Path) -> list[str]:
     """Read a config and all that it names, and run nothing. Returns the warnings."""
-    plan = _prepare(load_settings(str(spec), {}), None, Decisions(), None, Warnings(quiet=True), False).plan
+    plan = _prepare(load_settings(str(spec), {}), None, Settled(), None, Warnings(quiet=True), False).plan
     plan.check_engines(here=False)
     return plan.warnings
 
@@ -198,7 +198,7 @@ def _refuse_lost_run(settings: Settings, folder: RunFolder | None) -> Settings:
 def _prepare(
     settings: Settings,
     problem: Problem | None,
-    decided: Decisions,
+    decided: Settled,
     folder: Path | None,
     warnings: Warnings,
     progress: bool,
@@ -238,16 +238,20 @@ def _prepare(
     return _Parts(plan, blueprint, copies)
 
 
-def _clock(parts: _Parts, started: float) -> Clock | None:
+def _clock(parts: _Parts, started: float) -> BudgetClock | None:
     plan, blueprint = parts.plan, parts.blueprint
     if plan.budget_s is None:
         return None
     typical = blueprint.program(blueprint.seeded[0]) if blueprint.seeded else None
-    return Clock(plan.budget_s, Pace.probed(plan, typical or plan.rivals[0]), started)
+    return BudgetClock(plan.budget_s, Pace.probed(plan, typical or plan.rivals[0]), started)
 
 
 def _complete(
-    parts: _Parts, checkpoint: Checkpoint, folder: RunFolder | None, listeners: Sequence[Listener], clock: Clock | None
+    parts: _Parts,
+    checkpoint: Checkpoint,
+    folder: RunFolder | None,
+    listeners: Sequence[Listener],
+    clock: BudgetClock | None,
 ) -> SearchResult:
     run = Campaign(parts.plan, checkpoint, parts.blueprint.ancestry, clock=clock)
     save = partial(_save, run, parts)

@@ -6,7 +6,7 @@ from itertools import product
 
 from neatmp._errors import InputError, Warnings
 from neatmp._evolution.blueprint import Blueprint, make_blueprint, make_pool, search_params, trained_on
-from neatmp._evolution.checkpoint import Decisions
+from neatmp._evolution.checkpoint import Settled
 from neatmp._evolution.copies import Copies
 from neatmp._evolution.rivals import tuned
 from neatmp._evolution.settings import Settings
@@ -60,7 +60,7 @@ class FullBlueprint(Blueprint):
 
 
 def make_full_blueprint(
-    settings: Settings, cases: Sequence[Case], copies: Copies, warnings: Warnings, decided: Decisions
+    settings: Settings, cases: Sequence[Case], copies: Copies, warnings: Warnings, decided: Settled
 ) -> FullBlueprint:
     """The user's inputs join the mode's own, which the starts need."""
     config = settings.config

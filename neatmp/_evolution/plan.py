@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from neatmp._engines import Runner, check_jobs, missing
 from neatmp._errors import Warnings
-from neatmp._evolution.checkpoint import Decisions
+from neatmp._evolution.checkpoint import Settled
 from neatmp._evolution.defaults import FULL, full_goal
 from neatmp._evolution.fitness import Goal
 from neatmp._evolution.problem import Problem
@@ -78,11 +78,11 @@ def make_plan(
     warnings: Warnings,
     progress: bool,
     effort: Effort | None = None,
-    decided: Decisions | None = None,
+    decided: Settled | None = None,
 ) -> Plan:
     """What the user has set comes before what was `decided`."""
     config, scenarios, population = settings.config, len(problem.scenarios), searchable.space.population
-    given, decided, is_full = settings.choices, decided or Decisions(), config.mode == FULL
+    given, decided, is_full = settings.choices, decided or Settled(), config.mode == FULL
     goal, test_cases = full_goal(problem, settings) if is_full else (problem._goal, problem._test_cases)
     optimiser = "refine" if is_full and "search" not in given else config.search
     batch = min(config.batch or decided.batch or scenarios, scenarios)

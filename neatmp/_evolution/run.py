@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from neatmp._errors import RunError
-from neatmp._evolution.budget import Clock
+from neatmp._evolution.budget import BudgetClock
 from neatmp._evolution.checkpoint import Checkpoint, FrontPoint, Generation, Selection
 from neatmp._evolution.generations import generations
 from neatmp._evolution.plan import Plan
@@ -29,7 +29,7 @@ class Campaign:
     ancestry: str = ""  # comments that say what the start was trained on
     trials: list[Trial] = field(default_factory=list)
     winner: Program | None = None
-    clock: Clock | None = None
+    clock: BudgetClock | None = None
     nearest: Program | None = None  # in place of a winner, if no candidate qualifies
 
     def search(self, listeners: Sequence[Listener] = (), keep: Callable[[], None] = lambda: None) -> Selection:

@@ -15,7 +15,7 @@ from neatmp._engines import PathResult
 from neatmp._errors import InputError, Warnings
 from neatmp._evolution import deciding, evolving
 from neatmp._evolution.budget import Pace
-from neatmp._evolution.checkpoint import Checkpoint, Decisions
+from neatmp._evolution.checkpoint import Checkpoint, Settled
 from neatmp._evolution.problem import Problem
 from neatmp._evolution.pruning import pruned
 from neatmp._evolution.resuming import with_its_library
@@ -35,7 +35,7 @@ def _workspace(tmp_path, monkeypatch):
 
 def planned(config=None, decided=None, **flags):
     settings = load_settings(config, flags)
-    return evolving._prepare(settings, None, decided or Decisions(), None, Warnings(quiet=True), False)
+    return evolving._prepare(settings, None, decided or Settled(), None, Warnings(quiet=True), False)
 
 
 def recordings(folder, count):
@@ -147,7 +147,7 @@ def sized(**flags):
         return replace(planned(decided=decided, scenarios="logs.toml", **flags).plan, test_engine="ns3")
 
     pace = Pace(packets=55_000, cpu_s=0.029, workers=2)
-    decided = deciding._sized(replan(Decisions()), replan, Decisions(), pace, 600)
+    decided = deciding._sized(replan(Settled()), replan, Settled(), pace, 600)
     return replan(decided).schedule, decided.test_engine
 
 
@@ -217,7 +217,7 @@ def test_a_run_of_the_first_release_keeps_the_universal_that_it_started_from():
 
 
 def test_a_missed_requirement_still_gives_the_nearest_program_the_front_and_the_report(tmp_path):
-    heavy = OBJECTS.replace("10kB", "18kB")
+    heavy = OBJECTS.replace("10kB", "22kB")  # more than Wi-Fi carries
     (tmp_path / "net.toml").write_text(f'objective = "cost"\n{TWO_PATHS}{heavy}')
     finished = evolve(tmp_path, require="latency_p95_ms<=5", floor=0, status=1, report=True, **FULL)
     assert "latency_p95_ms<=5 missed on net.toml: " in finished.stderr

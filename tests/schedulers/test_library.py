@@ -42,8 +42,8 @@ def test_two_equal_paths_carry_what_linux_gets_from_them(name):
     assert run(CUBIC + 2 * f"[[path]]\n{FAST_LINK}", name).goodput_mbps == pytest.approx(86, rel=0.05)
 
 
-def test_a_default_winner_is_portable_and_meets_its_pool_at_full_strength():
-    result = neatmp.evolve(scenarios="wifi_lte[duration=1s]", **SMALL)
+def test_a_default_meta_winner_is_portable_and_meets_its_pool_at_full_strength():
+    result = neatmp.evolve(scenarios="wifi_lte[duration=1s]", mode="meta", **SMALL)
     assert '@dialect "portable"' in result.winner.source
     assert {"min_rtt_50", "round_robin"} < set(result.to_frame("runs").scheduler)
 

@@ -109,4 +109,5 @@ def test_fits_in_a_pool_beside_the_meter():
     result = neatmp.evolve(
         scenarios="wifi_lte[duration=1s]", pool=["sos:R1=12", "min_rtt_50"], inputs=["primary_queue_delay"], **small
     )
-    assert all(f"SET_USER{number}(" in result.winner.source for number in range(1, 9))
+    assert all(f"SET_USER{number}(" in result.winner.source for number in range(1, 4))
+    assert "SUBFLOW_STATE held, pace_us, progress_ms, sample_ms, sample_count;" in result.winner.source

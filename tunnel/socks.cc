@@ -62,7 +62,7 @@ void SocksHandshake::on_readable() {
 
 void SocksHandshake::on_greeting() {
   const bool agreed = bytes_.find(static_cast<char>(kNoAuthentication), 2) != std::string::npos;
-  send_bytes(socket_.fd(), {kSocks5, agreed ? kNoAuthentication : kNoMethod});
+  if (!send_bytes(socket_.fd(), {kSocks5, agreed ? kNoAuthentication : kNoMethod})) return fail("");
   if (!agreed) {
     reset_when_closed(socket_.fd(), false);
     return fail("it insists on logging in: give it the proxy without a user and password");

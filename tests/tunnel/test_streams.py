@@ -188,6 +188,21 @@ def test_a_socks_client_that_is_reset_before_its_reply_is_no_clean_end(rig):
     assert eventually(lambda: ends) == ["reset"]
 
 
+def test_a_socks_client_that_is_reset_before_its_greeting_is_answered_reaches_no_target(rig):
+    ends = []
+    target = rig.target(noting_ends(read_all, ends))
+    client, loopback = rig.connect(rig.serve("--allow", target.place), "--socks", 0), b"\1\x7f\0\0\1"
+    client.process.send_signal(signal.SIGSTOP)
+    rig.callback(client.process.send_signal, signal.SIGCONT)
+    connection = client.dial()
+    connection.sendall(b"\5\1\0" + b"\5\1\0" + loopback + struct.pack(">H", target.port) + b"the first half")
+    reset(connection)
+    client.process.send_signal(signal.SIGCONT)
+    reset(socks(client, loopback, target.port)[0])
+    eventually(lambda: "reset" in ends)
+    assert (target.accepted, ends) == (1, ["reset"])
+
+
 def test_datagrams_keep_their_bounds_and_answers_find_their_senders(rig):
     target, *senders = (rig.enter_context(Datagrams()) for _ in range(3))
     _, client, _ = rig.tunnel(target, "--scheduler", "round_robin", protocol="udp:")

@@ -122,10 +122,19 @@ void Streams::on_turn() {
 
   const std::uint64_t worth_a_read = std::min(kTurnBytes / 2, settings_.send_buffer_bytes / 2);
   while (!waiting_.empty() && room_bytes() >= worth_a_read) {
-    Stream* stream = find(waiting_.front());
-    waiting_.pop_front();
-    stream->read(waiting_.empty() ? room_bytes() : std::min(room_bytes(), kTurnBytes));
+    give_turn(waiting_.size() == 1 ? room_bytes() : std::min(room_bytes(), kTurnBytes));
   }
+  // Datagrams do not wait for room, so a flood of them leaves none. Q then holds one turn at a time among them.
+  if (waiting_.empty() || turns_until_ > transport.scheduled_bytes()) return;
+  forget_sent_datagrams();
+  if (queued_datagram_bytes_ >= std::min(kTurnBytes, settings_.datagram_queue_bytes) / 2) give_turn(worth_a_read);
+}
+
+void Streams::give_turn(std::uint64_t most_bytes) {
+  Stream* stream = find(waiting_.front());
+  waiting_.pop_front();
+  stream->read(most_bytes);
+  turns_until_ = transport.written_bytes();
 }
 
 std::uint64_t Streams::room_bytes() const {
@@ -158,11 +167,15 @@ std::uint64_t Streams::write(Message message, std::uint64_t flow_bytes, bool is_
   }
 }
 
-bool Streams::admit_datagram(std::size_t bytes) {
+void Streams::forget_sent_datagrams() {
   for (; !queued_datagrams_.empty() && queued_datagrams_.front().start < transport.scheduled_bytes();
        queued_datagrams_.pop_front()) {
     queued_datagram_bytes_ -= queued_datagrams_.front().bytes;
   }
+}
+
+bool Streams::admit_datagram(std::size_t bytes) {
+  forget_sent_datagrams();
   const bool fits = queued_datagrams_.empty() || queued_datagram_bytes_ + bytes <= settings_.datagram_queue_bytes;
   if (!fits || transport.room_bytes(settings_.datagram_queue_bytes) == 0) {
     ++counters.dropped_datagrams;

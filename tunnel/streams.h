@@ -116,6 +116,8 @@ class Streams {
   };
 
   void open(const Message& message);
+  void give_turn(std::uint64_t most_bytes);
+  void forget_sent_datagrams();
   [[nodiscard]] std::uint64_t room_bytes() const;
 
   const Settings& settings_;
@@ -126,6 +128,7 @@ class Streams {
   std::uint32_t latest_id_ = 0;
   std::vector<std::uint32_t> unflushed_;
   std::deque<std::uint32_t> waiting_;
+  std::uint64_t turns_until_ = 0;  // where the latest turn's packets end
   std::uint32_t max_window_bytes_;
   std::uint64_t budget_bytes_;
   std::deque<Datagram> queued_datagrams_;  // in Q

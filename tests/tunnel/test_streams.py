@@ -228,3 +228,26 @@ def test_datagrams_past_the_queue_are_dropped(rig):
     assert [target.recv(2000)[0] for _ in range(10)] == list(range(10))
     sender.sendto(b"next", ("127.0.0.1", client.ports[0]))
     assert target.recv(2000) == b"next"
+
+
+def test_a_flood_of_datagrams_leaves_connections_their_turns(rig):
+    """The program sends a packet every 2 ms, and the flood is four times as fast."""
+    (file := rig.folder / "slow.progmp").write_text(
+        "SCHEDULER slow; IF (!Q.EMPTY AND CURRENT_TIME_MS / 2 != R1) {"
+        " SET(R1, CURRENT_TIME_MS / 2); SUBFLOWS.GET(0).PUSH(Q.POP()); }"
+    )
+    target, done = rig.target(), threading.Event()
+    sink, sender = (rig.enter_context(Datagrams()) for _ in range(2))
+    words = ["--scheduler", file, "--send-buffer", "32KiB", "--datagram-queue", "64KiB"]
+    server = rig.serve("--allow", target.place, sink.place)
+    client = rig.connect(server, "--forward", f"0:{target.place}", f"udp:0:{sink.place}", *words)
+
+    def flood():
+        while not done.wait(0.005):
+            for _ in range(10):
+                sender.sendto(DATA[:1316], ("127.0.0.1", client.ports[1]))
+
+    rig.callback(done.set)
+    in_background(flood)
+    eventually(lambda: client.session()["dropped_datagrams"])
+    assert exchange(client.dial(), DATA[:40_000]) == DATA[:40_000]

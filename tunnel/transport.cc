@@ -57,6 +57,9 @@ void Transport::attach(const PathLabel& label, std::unique_ptr<Channel> channel)
 }
 
 void Transport::close_path(Path& path, const std::string& why) {
+  // The wait so far was the path's, and the program has yet to see these packets in RQ.
+  const std::uint32_t oldest_on = packets_.empty() ? 0 : queues()[queues().packets_acknowledged()].sent_on;
+  if ((oldest_on & 1U << path.label().index) != 0) progress_at_ = now();
   path.close(why);
   connection_.close_path(path.label().index);
   for (Path& other : paths_) other.owe_ack(0);  // the latest data ACK may have been on its way there

@@ -34,6 +34,17 @@ def test_a_failed_paths_data_takes_the_other_and_the_path_returns(rig, failure, 
     assert server.paths("remote")[0].partition(":")[0] != first_address
 
 
+def test_the_program_resends_what_a_silent_path_held_and_is_not_blamed(rig):
+    target = rig.target()
+    server = rig.serve("--allow", target.place)
+    relay = rig.relay(server)
+    words = ["--path", f"lo,to={relay.place}", "lo", "--scheduler", "round_robin", "--path-timeout", "2s"]
+    client = rig.connect(server, "--forward", f"0:{target.place}", *words)
+    relay.swallow()
+    assert exchange(client.dial(), DATA[:20_000]) == DATA[:20_000]
+    assert client.session()["warnings"] == []
+
+
 def test_a_session_outlasts_the_loss_of_every_path(rig):
     _, client, relays = rig.tunnel(rig.target())
     with client.dial() as connection:

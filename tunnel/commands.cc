@@ -14,8 +14,8 @@ namespace {
 
 constexpr Nanoseconds kLongestTimeout = 24 * 3600 * kSecond;
 
-std::map<std::size_t, std::uint32_t> registers_of(const Arguments& arguments) {
-  std::map<std::size_t, std::uint32_t> registers;
+Registers registers_of(const Arguments& arguments) {
+  Registers registers;
   for (const std::string& assignment : arguments.registers) {
     const auto [index, value] = parse_assignment(assignment);
     registers[index] = value;

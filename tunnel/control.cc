@@ -93,8 +93,9 @@ Json ask(const std::string& given_path, const Json& request) {
 void obey(Endpoint& endpoint, const Json& request) {
   Settings changed = endpoint.settings;
   const Json registers = request.value("registers", Json::object());
-  for (const auto& [name, value] : registers.items())
-    changed.registers[parse_register(name)] = value.get<std::uint32_t>();
+  Registers assigned;
+  for (const auto& [name, value] : registers.items()) assigned[parse_register(name)] = value.get<std::uint32_t>();
+  for (const auto& [index, value] : assigned) changed.registers[index] = value;
   if (request.contains("source")) {
     changed.program = std::make_shared<NamedProgram>(request.at("scheduler").get<std::string>(),
                                                      request.at("source").get<std::string>());
@@ -103,7 +104,7 @@ void obey(Endpoint& endpoint, const Json& request) {
     return;
   }
   endpoint.settings = changed;
-  for (Session* session : endpoint.sessions()) session->transport().follow_settings();
+  for (Session* session : endpoint.sessions()) session->transport().follow_settings(assigned);
 }
 
 }  // namespace
@@ -167,8 +168,7 @@ std::string ask_status(const std::string& path, bool as_json) {
   return as_json ? status.dump(2, ' ', false, Json::error_handler_t::replace) + "\n" : status_text(status);
 }
 
-void ask_change(const std::string& path, const NamedProgram* program,
-                const std::map<std::size_t, std::uint32_t>& registers) {
+void ask_change(const std::string& path, const NamedProgram* program, const Registers& registers) {
   Json request = Json::object();
   for (const auto& [index, value] : registers) request["registers"][register_name(index)] = value;
   if (program != nullptr) {

@@ -31,7 +31,6 @@ class ControlSocket {
 
 // The commands' side. With an empty path they find the user's one running tunnel.
 std::string ask_status(const std::string& path, bool as_json);
-void ask_change(const std::string& path, const NamedProgram* program,
-                const std::map<std::size_t, std::uint32_t>& registers);
+void ask_change(const std::string& path, const NamedProgram* program, const Registers& registers);
 
 }  // namespace tunnel

@@ -14,10 +14,12 @@
 
 namespace tunnel {
 
+using Registers = std::map<std::size_t, std::uint32_t>;
+
 struct Settings {
   // These two may change while the tunnel runs.
   std::shared_ptr<const NamedProgram> program;
-  std::map<std::size_t, std::uint32_t> registers;
+  Registers registers;
 
   std::optional<std::size_t> end_register;
   std::string congestion_control;  // empty for the system's

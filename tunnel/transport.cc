@@ -38,7 +38,7 @@ Transport::Transport(Loop& loop, const Settings& settings, const Terms& peer, Li
       inbox_(settings.receive_buffer_bytes,
              [this](std::string_view bytes) { listener_.on_message(decode_message(bytes)); }),
       turn_(loop, [this] { turn(); }) {
-  follow_settings();
+  follow_settings(settings.registers);
 }
 
 std::vector<mptcp::Subflow*> Transport::make_paths(Loop& loop) {
@@ -94,13 +94,14 @@ void Transport::tick() {
 
 Nanoseconds Transport::tick_interval() const { return std::min(kLongestTick, heartbeat_); }
 
-void Transport::follow_settings() {
-  if (program_ != settings_.program) {
+void Transport::follow_settings(const Registers& assigned) {
+  const bool is_new = program_ != settings_.program;
+  if (is_new) {
     connection_.replace_program(settings_.program->compiled);
     program_ = settings_.program;
     rescued_packets_ = 0;
   }
-  for (const auto& [index, value] : settings_.registers) connection_.set_register(index, value);
+  for (const auto& [index, value] : is_new ? settings_.registers : assigned) connection_.set_register(index, value);
   changed_ = true;
   wake();
 }

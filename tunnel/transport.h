@@ -38,8 +38,8 @@ class Transport final : private Path::Host {
   void close(const std::string& why);
   // A few times a second: keeps idle paths alive, and closes silent ones.
   void tick();
-  // Takes on the settings' program and registers.
-  void follow_settings();
+  // Takes on the settings' program, if it is new, with all of their registers. Otherwise it sets only these.
+  void follow_settings(const Registers& assigned);
 
   // There is always room for it, so callers ask room_bytes() first. Returns written_bytes().
   std::uint64_t write(const Message& message, std::uint16_t tag = 0, bool psh = true);

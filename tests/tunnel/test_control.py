@@ -65,6 +65,18 @@ def test_defaults_constants_and_registers_steer_a_program(rig):
         assert sent_for(client, DATA)[unused] == 0
 
 
+def test_setting_one_register_leaves_the_others_as_the_program_has_them(rig):
+    (file := rig.folder / "mark.progmp").write_text(
+        "SCHEDULER mark; IF (!Q.EMPTY) { SET(R1, 9); SUBFLOWS.GET(0).PUSH(Q.POP()); }"
+    )
+    _, client, _ = rig.tunnel(rig.target(), "--scheduler", file, "--register", "R1=5")
+    assert exchange(client.dial(), b"x") == b"x"
+    client.command("set", "--register", "R2=1")
+    assert client.session()["registers"] == {"R1": 9, "R2": 1}
+    client.command("set", "--scheduler", file)
+    assert client.session()["registers"] == {"R1": 5, "R2": 1}
+
+
 def test_a_programs_text_is_completed_as_everywhere_else(rig):
     """`set` sends the completed text, here to a socket of the test's own."""
     (file := rig.folder / "odd.progmp").write_text(

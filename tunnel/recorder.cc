@@ -97,6 +97,7 @@ void Recorder::save() {
   if (recording_.busy_rows < Recording::kLeastRows || recording_.busy_rows == saved_rows_) return;
   try {
     const std::filesystem::path folder = settings_.record_folder;
+    if (name_.empty() && recording_.files(name_).empty()) return;
     if (name_.empty()) name_ = claim_name(folder);
     for (const auto& [file, content] : recording_.files(name_)) replace_file(folder / file, content);
     saved_rows_ = recording_.busy_rows;

@@ -99,6 +99,7 @@ std::vector<std::pair<std::string, std::string>> Recording::files(const std::str
     files.emplace_back(name + "-" + path.label.name + ".csv", log_text(rows, capacities, row_ends_s));
     path_tables += path_table(path, rows, capacities, files.back().first);
   }
+  if (files.empty()) return files;
 
   const double length_s = row_ends_s[busy_rows - 1];
   const double run_s = std::min({length_s, kLongestRunSeconds, kMostPacketsInARun * kPacketMbit / peak_mbps});

@@ -32,7 +32,7 @@ struct Recording {
     std::vector<Row> rows;
   };
 
-  // Names and contents, the scenario's last. It needs kLeastRows busy rows.
+  // Names and contents, the scenario's last, or none if no path has carried anything. It needs kLeastRows busy rows.
   [[nodiscard]] std::vector<std::pair<std::string, std::string>> files(const std::string& name) const;
 
   void clear() {

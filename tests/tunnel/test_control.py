@@ -182,3 +182,17 @@ def test_a_record_is_a_scenario_and_marks_that_the_paths_were_not_full(rig):
     rows = list(csv.DictReader((folder / "session-2-cell.csv").read_text().splitlines()))
     assert {row["full"] for row in rows} == {"0"}
     assert neatmp.simulate(file, "min_rtt", engine="fast", seeds=1, jobs=1)[0]["on_time_share"] == 1
+
+
+def test_a_session_whose_paths_carried_nothing_leaves_no_record(rig):
+    """A scenario without a path would keep `evolve` from reading the folder."""
+    _, client, relays = rig.tunnel(rig.target(), "--record", folder := rig.folder / "record", "--session-timeout", "2s")
+    for relay in relays:
+        relay.cut()
+    eventually(lambda: client.paths("state") == ["down", "down"])
+    time.sleep(0.5)  # so that no row has the handshakes' bytes
+    with client.dial() as connection:
+        connection.sendall(b"x")
+        client.says("the session is over")
+    client.stop()
+    assert list(folder.iterdir()) == []

@@ -53,10 +53,8 @@ std::pair<std::string, std::string> split_at_port(std::string_view text) {
   if (colon == std::string_view::npos || text.ends_with(']')) {
     throw InputError(quote(text) + " has no port: write HOST:PORT");
   }
-  std::string_view host = text.substr(0, colon);
-  if (host.starts_with('[') && host.ends_with(']')) {
-    host = host.substr(1, host.size() - 2);
-  } else if (host.find(':') != std::string_view::npos) {
+  const std::string_view host = without_brackets(text.substr(0, colon));
+  if (host.size() == colon && host.find(':') != std::string_view::npos) {
     throw InputError(quote(text) + " is not HOST:PORT: an IPv6 address needs brackets, as in [2001:db8::1]:443");
   }
   return {std::string(host), std::string(text.substr(colon + 1))};
@@ -66,6 +64,10 @@ HostPort parse_host_port(std::string_view text) {
   const auto [host, port] = split_at_port(text);
   if (!is_host(host)) throw InputError(quote(text) + " does not begin with a host's name or address");
   return {host, parse_port(port)};
+}
+
+std::string_view without_brackets(std::string_view host) {
+  return host.starts_with('[') && host.ends_with(']') ? host.substr(1, host.size() - 2) : host;
 }
 
 bool is_host(std::string_view text) {

@@ -26,6 +26,9 @@ std::uint16_t parse_port(std::string_view text);
 std::pair<std::string, std::string> split_at_port(std::string_view text);
 HostPort parse_host_port(std::string_view text);
 
+// An IPv6 address may be typed in them.
+std::string_view without_brackets(std::string_view host);
+
 // Whether the text could be a name or an address.
 bool is_host(std::string_view text);
 

@@ -98,7 +98,8 @@ void run_connect(const Arguments& arguments) {
   }
   const Tls tls(arguments.key);
   const Client::Options options{parse_routes(arguments.paths, Address::resolve(parse_host_port(arguments.server))),
-                                arguments.bind, arguments.forwards, arguments.socks_ports};
+                                std::string(without_brackets(arguments.bind)), arguments.forwards,
+                                arguments.socks_ports};
   Settings settings = settings_of(arguments);
   Loop loop;
   Client client(loop, settings, tls, options);

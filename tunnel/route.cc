@@ -25,8 +25,7 @@ std::string device_names() {
 Route::Route(std::vector<Address> server) : server_(std::move(server)) { label.name = "default"; }
 
 Route::Route(std::string_view text, std::vector<Address> server) : server_(std::move(server)) {
-  std::string_view first = trim(text.substr(0, text.find(',')));
-  if (first.starts_with('[') && first.ends_with(']')) first = first.substr(1, first.size() - 2);
+  const std::string_view first = without_brackets(trim(text.substr(0, text.find(','))));
   if (first.empty()) throw InputError("--path " + quote(text) + " names no device or address");
   source_ = Address::numeric({std::string(first)});
   if (!source_) device_ = first;

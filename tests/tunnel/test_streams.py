@@ -139,8 +139,8 @@ def test_ipv6_paths_and_targets_work_beside_ipv4(rig):
         pytest.skip("this machine has no IPv6")
     server = rig.serve("--allow", target.place, listen="[::1]:0")
     paths = ["::1", "lo"]
-    client = rig.connect(server, "--path", *paths, "--forward", f"0:{target.place}", host="[::1]")
-    assert exchange(client.dial(), DATA) == DATA
+    client = rig.connect(server, "--path", *paths, "--forward", f"0:{target.place}", "--bind", "[::1]", host="[::1]")
+    assert exchange(socket.create_connection(("::1", client.ports[0]), timeout=PATIENCE_S), DATA) == DATA
     assert [local[:6] for local in client.paths("local")] == ["[::1]:"] * 2
 
 

@@ -12,7 +12,7 @@
 namespace tunnel {
 namespace {
 
-constexpr Nanoseconds kLongestTimeout = 24 * 3600 * kSecond;
+constexpr Nanoseconds kLongestTimeout = 24 * (3600 * kSecond);
 
 Registers registers_of(const Arguments& arguments) {
   Registers registers;

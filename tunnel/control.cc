@@ -18,7 +18,7 @@ constexpr timeval kCallTimeout = {5, 0};
 std::filesystem::path default_folder() {
   const char* runtime = std::getenv("XDG_RUNTIME_DIR");
   const bool is_ours = runtime != nullptr && access(runtime, W_OK) == 0;
-  const std::string folder = is_ours ? std::string(runtime) + "/neatmp" : "/tmp/neatmp-" + std::to_string(geteuid());
+  std::string folder = is_ours ? std::string(runtime) + "/neatmp" : "/tmp/neatmp-" + std::to_string(geteuid());
   mkdir(folder.c_str(), S_IRWXU);
   struct stat status{};
   if (lstat(folder.c_str(), &status) != 0 || !S_ISDIR(status.st_mode) || status.st_uid != geteuid() ||

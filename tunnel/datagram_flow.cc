@@ -81,9 +81,10 @@ void DatagramFlow::deliver(std::string_view datagram) {
     delivered = sendto(sender_->socket, datagram.data(), datagram.size(), 0, to.get(), to.length()) >= 0;
   } else if (socket_) {
     delivered = ::send(socket_->fd(), datagram.data(), datagram.size(), 0) >= 0;
-  } else if ((early_bytes_ += datagram.size() + sizeof(std::string)) <= kBaseWindowBytes) {
-    early_.emplace_back(datagram);
-    delivered = true;
+  } else {
+    early_bytes_ += datagram.size() + sizeof(std::string);
+    delivered = early_bytes_ <= kBaseWindowBytes;
+    if (delivered) early_.emplace_back(datagram);
   }
   streams_.counters.dropped_datagrams += delivered ? 0 : 1;
 }

@@ -104,7 +104,7 @@ std::string write_in(std::string_view source, const Values& constants, const Val
       continue;
     }
     read.insert(*index);
-    complete.append(copied, tokens[i].data());
+    complete.append(copied, tokens[i].data() - copied);
     copied = tokens[i].data() + tokens[i].size();
     if (constants.contains(*index)) {
       complete += std::to_string(constants.at(*index));

@@ -1,6 +1,7 @@
 #include "mptcp/live_connection.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace mptcp {
 namespace {
@@ -76,8 +77,10 @@ std::uint64_t LiveConnection::rescue(Nanoseconds now) {
   }
   SendQueues& queues = connection_.queues_;
   Scheduler& scheduler = connection_.scheduler_;
-  if (best == nullptr || !scheduler.pending().empty() || queues[queues.packets_acknowledged()].sent_on != 0) return 0;
+  if (best == nullptr || queues[queues.packets_acknowledged()].sent_on != 0) return 0;
 
+  // A push beyond the window waits for these very packets, and keeps the program from running.
+  Ring<Scheduler::Push> blocked = std::exchange(scheduler.pending(), {});
   for (std::uint64_t number = queues.packets_acknowledged(); number < queues.packets_written(); ++number) {
     const Packet& packet = queues[number];
     if (packet.seq >= queues.head_seq() || !scheduler.fits_receive_window(packet)) break;
@@ -87,6 +90,7 @@ std::uint64_t LiveConnection::rescue(Nanoseconds now) {
   }
   const std::uint64_t rescued = scheduler.pending().size();
   connection_.serve_pending(now);
+  if (!blocked.empty()) scheduler.pending() = std::move(blocked);
   return rescued;
 }
 

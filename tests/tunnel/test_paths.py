@@ -121,3 +121,18 @@ def test_a_careless_program_loses_no_byte(rig, body):
         relays[0].cut()
         assert exchange(connection, b"") == DATA[:20_000]
     client.says("the tunnel sent them itself")
+
+
+def test_a_push_beyond_the_window_does_not_keep_a_closed_paths_data_back(rig):
+    (file := rig.folder / "eager.progmp").write_text(
+        "SCHEDULER eager; IF (Q.TOP.SEQ < 5000) { SUBFLOWS.MIN(s => s.ID).PUSH(Q.POP()); }"
+        " ELSE { SUBFLOWS.MAX(s => s.ID).PUSH(Q.POP()); }"
+    )
+    _, client, relays = rig.tunnel(rig.target(), "--receive-buffer", "64KiB")
+    assert client.command("set", "--scheduler", file).returncode == 0
+    with client.dial() as connection:
+        relays[0].swallow()
+        connection.sendall(DATA[:100_000])
+        eventually(lambda: client.session()["written_bytes"] == 100_000)
+        relays[0].cut()
+        assert exchange(connection, b"") == DATA[:100_000]

@@ -73,6 +73,8 @@ static inline void progmp_progress_on_ack(struct progmp_progress* progress, cons
                       now_ns - progress->acked_ns < progress->pace_ns;
 
   if (progress->has_acked && progress->in_order && queued && prompt) progmp_progress_sample(progress, now_ns, packets);
+  /* A program that believes in a slow pace sends single packets, and would never get another sample. */
+  progress->pace_ns = (uint32_t)progmp_at_most(progress->pace_ns, now_ns - newest_pushed_ns);
   progress->last_rtt_ms = progmp_age_ms(newest_pushed_ns, now_ns);
   progress->acked_ns = progress->quiet_since_ns = now_ns;
   progress->has_acked = true;

@@ -109,6 +109,7 @@ void rbs_subflows_update(struct rbs_connection* connection) {
     if (rbs_subflow_idle(subflow)) WRITE_ONCE(context->rbs_potentially_failed, false);
     subflow->usable = !READ_ONCE(context->rbs_potentially_failed);
     if (subflow->usable) env->subflows[env->subflow_count++] = &subflow->view;
+    subflow->progress.in_order &= subflow->usable; /* nothing else reads the state of one that has timed out */
   }
   if (seen != connection->open_subflows) close_slots(connection, connection->open_subflows & ~seen);
 }

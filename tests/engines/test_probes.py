@@ -11,7 +11,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import pytest
-from support.physics import MSS, SUBFLOW_PAYLOAD_SHARE, path, simulate
+from support.physics import MSS, SUBFLOW_PAYLOAD_SHARE, path, simulate, table
 from support.scenario import make_setup
 
 ENGINES = [
@@ -388,6 +388,29 @@ def test_the_pace_is_a_packets_time_on_the_link_and_the_log_names_state(engine, 
     assert only["LAST_RTT_MS"] == pytest.approx(7.5 * packet_us / 1000, rel=0.1)  # it keeps 8 packets under way
     assert (last["state"], only["state"]) == ({"runs": 9}, {"slowest": 4})
     assert 0 < last["age_ms"] <= last["time_ms"]
+
+
+def paces_us_after_a_fade(engine, rate, log):
+    """The program keeps 16 packets under way until the fade at 1 to 2 s is over, and then one, which gives no sample."""
+    source = """SCHEDULER faded; IF (R4 == 0) { SET(R4, CURRENT_TIME_MS); }
+    VAR only = SUBFLOWS.FILTER(s => s.PACKETS_IN_FLIGHT + s.QUEUED < 16 AND CURRENT_TIME_MS - R4 < 1900
+        OR s.PACKETS_IN_FLIGHT + s.QUEUED == 0).GET(0);
+    IF (only != NULL) { only.PUSH(Q.POP()); }"""
+    events = [table("event", at=at, links=["only"], rate=each) for at, each in (("1s", rate), ("2s", "8Mbit"))]
+    simulate(engine, make_setup("\n".join(['duration = "4s"', path("only", "8Mbit", "5ms"), *events])), source, log)
+    return [each["PACE_US"] for line in map(json.loads, log.read_text().splitlines()) for each in line["subflows"]]
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_after_a_fade_a_single_packets_round_trip_bounds_the_pace(engine, tmp_path):
+    paces_us = paces_us_after_a_fade(engine, "150kbit", tmp_path / "log")
+    assert max(paces_us) > 70_000
+    assert paces_us[-1] == pytest.approx(11_500, rel=0.05)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_an_outage_with_a_timeout_is_no_sample_of_the_pace(engine, tmp_path):
+    assert max(paces_us_after_a_fade(engine, "0Mbit", tmp_path / "log")) < 3000
 
 
 def test_a_delayed_acknowledgement_is_not_taken_for_a_slow_pace(tmp_path):

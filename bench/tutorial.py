@@ -16,7 +16,7 @@ from scipy.stats import ttest_rel
 import neatmp
 
 EXAMPLES = ROOT / "examples"
-BOUND_MS = 150
+BOUND_MS = 80
 REQUIREMENT = f"latency_p95_ms<={BOUND_MS}"
 NEARLY = 1.25  # times the bound
 FIRST_TUNING_SEED = 1001

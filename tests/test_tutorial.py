@@ -1,4 +1,4 @@
-"""The commands of docs/tutorial.md, in order, with flags added that make them small."""
+"""The commands of docs/tutorial.md, in order."""
 
 import json
 import re
@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from support.cli import neatmp
 
+from neatmp import compare
 from neatmp._genome import load_genome
 from neatmp._program import load_scheduler
 from neatmp._scenario import load_scenarios, trace_overlap
@@ -25,58 +26,67 @@ COMMANDS = [
 SMALLER = {
     "compare": "--seeds 2 --jobs 1",
     "tune": "--evaluations 8 --seeds 1 --final-seeds 2 --jobs 1",
-    "evolve": "--engine fast --population 20 --generations 1 --seeds 1 --final-seeds 2 --jobs 1",
+    "evolve": "--reference tap:R1=1000000 --population 4 --generations 1 --seeds 1 --final-seeds 2 --jobs 1",
 }
 
 
-def follow(command, folder):
+def follow(command, folder, flags=""):
     """What the command printed."""
-    program, name, *arguments = shlex.split(command, comments=True)
+    program, *arguments = shlex.split(command, comments=True)
     if program != "neatmp":
         return subprocess.run(command, shell=True, cwd=folder, check=True, capture_output=True, text=True).stdout
-    finished = neatmp(name, *arguments, *SMALLER.get(name, "").split(), cwd=folder)
+    finished = neatmp(*arguments, *flags.split(), cwd=folder)
     assert finished.status == 0, finished.stderr
     assert "overlap" not in finished.stderr
     return finished.stdout
 
 
-@pytest.fixture(scope="module")
-def followed(tmp_path_factory):
-    """The folder and the output, after every step but the kernel's."""
-    folder = tmp_path_factory.mktemp("tutorial")
+@pytest.fixture
+def folder(tmp_path):
     for name in ("wifi.csv", "lte.csv"):
-        shutil.copy(EXAMPLES / name, folder)
-    (folder / "video.toml").write_text(re.search(r"```toml\n(.*?)```", PAGE, re.DOTALL)[1])
-    return folder, "".join(follow(command, folder) for command in COMMANDS if "mininet" not in command)
-
-
-def trials(folder):
-    return json.loads((folder / "runs/video/run.json").read_text())["trials"]
+        shutil.copy(EXAMPLES / name, tmp_path)
+    (tmp_path / "video.toml").write_text(re.search(r"```toml\n(.*?)```", PAGE, re.DOTALL)[1])
+    return tmp_path
 
 
 @pytest.mark.ns3
-def test_two_logs_become_a_tested_scheduler_and_a_script_that_deploys_it(followed):
-    folder, output = followed
+def test_two_logs_become_a_tested_scheduler_and_a_script_that_deploys_it(folder):
+    """With small flags, and a looser bound that so few seeds can show."""
+    commands = [command.replace("<=80", "<=150") for command in COMMANDS if "mininet" not in command]
+    output = "".join(follow(command, folder, SMALLER.get(command.split()[1], "")) for command in commands)
     for name in ("video.toml", "video_later.toml"):
         assert (folder / name).read_text() == (EXAMPLES / name).read_text()
     assert "The winner is rtt_preference:R1=" in output
     table = output.rpartition("Test scenarios, in ns3")[2]
-    assert all(
-        words in table for words in ("video_later.toml", "winner", "tap:R1=", "lte alone", "latency_p95_ms<=150")
-    )
-    assert trials(folder)["training"]["misses"] == []
-    assert ("falls short" in table) == bool(trials(folder)["test"]["misses"])
+    assert all(words in table for words in ("video_later.toml", "winner", "universal", "linux_model", "lte alone"))
     assert "Loads the ProgMP scheduler learned" in (folder / "deploy-video.sh").read_text()
 
 
 @pytest.mark.ns3
 @pytest.mark.kernel
-def test_the_winner_is_validated_in_the_kernel(followed):
-    folder, _ = followed
-    [command] = [command for command in COMMANDS if "mininet" in command]
-    assert "Test scenarios, in mininet" in follow(command, folder)
-    kernel, simulated = trials(folder)["test_mininet"], trials(folder)["test"]
-    assert kernel["fitness"].keys() == simulated["fitness"].keys() | {"linux_default"}
+def test_the_pages_own_evolution_ends_with_a_clear_win_in_ns3_and_in_the_kernel(folder):
+    for command in COMMANDS:
+        if command.startswith(("sed", "neatmp evolve")):
+            follow(command, folder)
+    trials = json.loads((folder / "runs/video/run.json").read_text())["trials"]
+    for trial in trials["test"], trials["test_mininet"]:
+        assert re.match(r"The winner is better than \S+ \(tuned\)", trial["verdict"][0])
+        assert trial["misses"] == []
+    assert trials["test_mininet"]["fitness"].keys() ^ trials["test"]["fitness"].keys() == {
+        "linux_model",
+        "linux_default",
+    }
+
+
+def test_the_example_winner_meets_the_bound_with_a_quarter_less_lte_than_its_rival():
+    schedulers = [EXAMPLES / "winner.progmp", "rtt_preference:R1=22"]
+    table = compare(
+        EXAMPLES / "video_later.toml", schedulers, require="latency_p95_ms<=80", seeds=30, alone=False, jobs=1
+    )
+    winner, rival = (row for _, row in table.to_frame().iterrows())
+    assert winner["latency_p95_ms<=80 met"]
+    assert winner.cost < 0.75 * rival.cost
+    assert all(line in PAGE for line in re.findall(r"DEF \w+\(s\) = .* \* \d\d.*", schedulers[0].read_text()))
 
 
 def test_the_example_logs_are_the_shipped_traces():

@@ -391,7 +391,7 @@ def test_the_pace_is_a_packets_time_on_the_link_and_the_log_names_state(engine, 
 
 
 def paces_us_after_a_fade(engine, rate, log):
-    """The program keeps 16 packets under way until the fade at 1 to 2 s is over, and then one, which gives no sample."""
+    """The program keeps 16 packets under way until the fade at 1 to 2 s, and after it one, which gives no sample."""
     source = """SCHEDULER faded; IF (R4 == 0) { SET(R4, CURRENT_TIME_MS); }
     VAR only = SUBFLOWS.FILTER(s => s.PACKETS_IN_FLIGHT + s.QUEUED < 16 AND CURRENT_TIME_MS - R4 < 1900
         OR s.PACKETS_IN_FLIGHT + s.QUEUED == 0).GET(0);

@@ -17,6 +17,7 @@ from support.tunnel import End, Rig, eventually, exchange, in_background, shell,
 
 CONNECTIONS, CUTS, STAGES = 200, 100, 5
 SCHEDULERS = ("round_robin", "min_rtt", "redundant", "universal", "opportunistic_redundant")
+RINGS_BYTES = 1_000_000  # the rings of Q and QU double at a new longest queue, here by 0.7 MB, and never shrink
 POOL = random.Random(0).randbytes(1 << 22)
 
 
@@ -59,23 +60,23 @@ def fail_and_restore(chance, client, relays):
     eventually(recovered)
 
 
-def heaps_kb(ends, going):
-    """With the conversations paused, so that no buffer happens to be full."""
+def heaps_of(ends, going):
+    """Bytes and blocks, with the conversations paused, so that no buffer happens to be full."""
 
     def is_quiet():
         time.sleep(1)
         readings.append([(session["written_bytes"], session["buffered_bytes"]) for session in map(End.session, ends)])
         return readings[-1] == readings[-2] and not any(buffered for _, buffered in readings[-1])
 
-    def heap_kb(end):
+    def heap_of(end):
         seen = len(end.log)
         end.process.send_signal(signal.SIGUSR1)
-        return int(eventually(lambda: re.search(r"heap (\d+)\n", end.log[seen:]))[1]) // 1000
+        return tuple(map(int, eventually(lambda: re.search(r"heap (\d+) in (\d+)\n", end.log[seen:])).groups()))
 
     readings = [None]
     going.clear()
     eventually(is_quiet)
-    heaps = [heap_kb(end) for end in ends]
+    heaps = [heap_of(end) for end in ends]
     going.set()
     return heaps
 
@@ -101,8 +102,10 @@ def main():
                 if cut % 2 == 0:
                     assert ends[cut // 2 % 2].command("set", "--scheduler", next(schedulers)).returncode == 0
                 if cut % (CUTS // STAGES) == 0:
-                    heaps.append(heaps_kb(ends, going))
-                    print(f"heap after {cut} cuts: client {heaps[-1][0]} kB, server {heaps[-1][1]} kB", flush=True)
+                    heaps.append(heaps_of(ends, going))
+                    print(
+                        f"bytes and blocks after {cut} cuts: client {heaps[-1][0]}, server {heaps[-1][1]}", flush=True
+                    )
         finally:
             done.set()
             going.set()
@@ -113,7 +116,9 @@ def main():
         assert client.session()["id"] == 1
         assert client.paths("timeouts")[2] > 0
         assert not any(end.session()["warnings"] for end in ends)
-        assert all(last < 1.1 * early for early, last in zip(heaps[0], heaps[-1], strict=True))
+        for (early_bytes, early_blocks), (last_bytes, last_blocks) in zip(heaps[0], heaps[-1], strict=True):
+            assert last_blocks < early_blocks + CUTS / 2
+            assert last_bytes < early_bytes + RINGS_BYTES
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -20,6 +21,7 @@ Spans = tuple[tuple[int, int], ...]  # ascending and apart; each from its start 
 _NS_PER_MS = 1_000_000
 _SPANS_PER_LINE = 5
 _TRACES_WIDTH = 92
+_MOST_TRACE_LINES = 8  # beyond which they grow longer, so that they do not bury the program
 _NAMES_PER_WARNING = 4
 _SEEDS_LINE = re.compile(r"training seeds:([-\d, \t]+)")
 _TRACE_LINE = re.compile(r"training traces?\b(.*)")  # a line of version 1 has one trace, and "ms:" after its name
@@ -69,6 +71,8 @@ class Training:
                     rows[-1] += f"; {entry}"
                 else:
                     rows.append(entry)
+        together = max(1, math.ceil(len(rows) / _MOST_TRACE_LINES))
+        rows = ["; ".join(rows[start : start + together]) for start in range(0, len(rows), together)]
         return lines + [f"training traces, ms: {row}" for row in rows]
 
     def overlaps(self, label: str, scenarios: Sequence[Scenario], seeds: Sequence[int]) -> list[str]:

@@ -23,6 +23,12 @@ def test_the_record_survives_a_header(playing):
     assert Training.read("/*\n" + "".join(f" * {line}\n" for line in training.lines()) + " */") == training
 
 
+def test_many_traces_take_eight_lines():
+    training = Training(((1, 2),), {f"{number:012x}": ((0, 20_000),) for number in range(300)})
+    assert len(training.lines()) == 1 + 8
+    assert Training.read("\n".join(training.lines())) == training
+
+
 def test_a_record_of_the_first_format_is_read():
     training = Training.read("/* training seeds: 5-7, 9\n * training trace 0123456789ab, ms: 0-1500 */")
     assert training == Training(((5, 8), (9, 10)), {"0123456789ab": ((0, 1500),)})

@@ -31,7 +31,8 @@ def install_and_evolve(requirement, folder):
     )
     sizes = ["--population", "10", "--generations", "2", "--seeds", "2"]
     call(neatmp, "evolve", "--scenarios", "small.toml", *sizes, "--out", "run", cwd=folder)
-    call(neatmp, "check", "--portable", "run/winner.progmp", cwd=folder)
+    call(neatmp, "check", "run/winner.progmp", cwd=folder)
+    call(neatmp, "tunnel", "key", "key", cwd=folder)
     assert "ddumbbell_1" in call(neatmp, "list", cwd=folder)
     [package] = folder.glob("env/lib/*/site-packages/neatmp")
     assert (package / "progmp/progmp.h").is_file()

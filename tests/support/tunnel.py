@@ -72,6 +72,11 @@ def echo(connection):
         connection.sendall(data)
 
 
+def discard(connection):
+    while connection.recv(1 << 20):
+        pass
+
+
 def noting_ends(serve, ends):
     def serve_and_note(connection):
         try:

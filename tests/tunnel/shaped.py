@@ -11,7 +11,7 @@ import time
 import tomllib
 from pathlib import Path
 
-from support.tunnel import Rig, in_background, shell, take_over_loopback
+from support.tunnel import Rig, discard, in_background, shell, take_over_loopback
 
 RATES_MBPS = {"fast": 16, "slow": 4}
 FRAME_SHARE = 1500 / 1514  # the shaper counts Ethernet's header
@@ -20,11 +20,6 @@ FRAME_SHARE = 1500 / 1514  # the shaper counts Ethernet's header
 def send_until(connection, done):
     while not done.is_set():
         connection.sendall(bytes(1 << 16))
-
-
-def discard(connection):
-    while connection.recv(1 << 16):
-        pass
 
 
 def main():

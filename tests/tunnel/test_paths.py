@@ -102,6 +102,20 @@ def test_without_a_session_an_application_is_reset_at_once(rig):
     client.says("no path reaches the server")
 
 
+def echo_while_the_first_path_dies(rig, body, data, *words):
+    """Under a program with this body, the path swallows what it is given and then closes. Returns the client."""
+    (file := rig.folder / "careless.progmp").write_text(f"SCHEDULER careless; {body}")
+    _, client, relays = rig.tunnel(rig.target(), *words)
+    assert client.command("set", "--scheduler", file).returncode == 0
+    with client.dial() as connection:
+        relays[0].swallow()
+        connection.sendall(data)
+        eventually(lambda: client.session()["written_bytes"] == len(data))
+        relays[0].cut()
+        assert exchange(connection, b"") == data
+    return client
+
+
 @pytest.mark.parametrize(
     "body",
     [
@@ -111,28 +125,13 @@ def test_without_a_session_an_application_is_reset_at_once(rig):
     ids=["drops new data", "ignores RQ"],
 )
 def test_a_careless_program_loses_no_byte(rig, body):
-    (file := rig.folder / "careless.progmp").write_text(f"SCHEDULER careless; {body}")
-    _, client, relays = rig.tunnel(rig.target())
-    assert client.command("set", "--scheduler", file).returncode == 0
-    with client.dial() as connection:
-        relays[0].swallow()
-        connection.sendall(DATA[:20_000])
-        eventually(lambda: client.session()["written_bytes"] == 20_000)
-        relays[0].cut()
-        assert exchange(connection, b"") == DATA[:20_000]
+    client = echo_while_the_first_path_dies(rig, body, DATA[:20_000])
     client.says("the tunnel sent them itself")
 
 
 def test_a_push_beyond_the_window_does_not_keep_a_closed_paths_data_back(rig):
-    (file := rig.folder / "eager.progmp").write_text(
-        "SCHEDULER eager; IF (Q.TOP.SEQ < 5000) { SUBFLOWS.MIN(s => s.ID).PUSH(Q.POP()); }"
+    body = (
+        "IF (Q.TOP.SEQ < 5000) { SUBFLOWS.MIN(s => s.ID).PUSH(Q.POP()); }"
         " ELSE { SUBFLOWS.MAX(s => s.ID).PUSH(Q.POP()); }"
     )
-    _, client, relays = rig.tunnel(rig.target(), "--receive-buffer", "64KiB")
-    assert client.command("set", "--scheduler", file).returncode == 0
-    with client.dial() as connection:
-        relays[0].swallow()
-        connection.sendall(DATA[:100_000])
-        eventually(lambda: client.session()["written_bytes"] == 100_000)
-        relays[0].cut()
-        assert exchange(connection, b"") == DATA[:100_000]
+    echo_while_the_first_path_dies(rig, body, DATA[:100_000], "--receive-buffer", "64KiB")

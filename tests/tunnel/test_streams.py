@@ -13,6 +13,7 @@ import pytest
 from support.tunnel import (
     PATIENCE_S,
     Datagrams,
+    discard,
     echo,
     eventually,
     exchange,
@@ -84,10 +85,6 @@ def test_a_reader_that_stops_holds_up_only_its_own_writer(rig):
 
 
 def test_connections_that_were_busy_leave_a_window_for_the_next(rig):
-    def discard(connection):
-        while connection.recv(1 << 20):
-            pass
-
     target = rig.target(discard)
     server = rig.serve("--allow", target.place)
     client, sent = rig.connect(server, "--forward", f"0:{target.place}"), 0

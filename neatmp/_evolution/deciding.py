@@ -78,15 +78,15 @@ def _tunes_rivals(plan: Plan) -> bool:
 
 def _sized(plan: Plan, replan: Replan, decided: Settled, pace: Pace, limit_s: float) -> Settled:
     """The sizes that the user has left open, to fit around the others."""
-    config, given = plan.config, plan.settings.choices
+    config, given, scenarios = plan.config, plan.settings.choices, len(plan.goal.cases)
     if isinstance(plan.searchable, FullBlueprint):
         each_s = pace.seconds(plan.screening_engine, plan.searchable.space.population)
         runs = _within(_CANDIDATE_RUNS, limit_s * _GENERATIONS / _AIMED_GENERATIONS / each_s)
-        width, scenarios = max(1, round(runs / config.seeds)) if "seeds" in given else runs, len(plan.goal.cases)
+        width = max(1, round(runs / config.seeds)) if "seeds" in given else runs
         batch = min(config.batch or (scenarios if 1.25 * width >= scenarios else width), scenarios)
         decided = decided.model_copy(update={"batch": batch, "seeds": max(1, round(runs / batch))})
     sized = replan(decided)
-    ample = max(FEWEST_FINAL_SEEDS, math.ceil(_AMPLE_FINAL_RUNS / len(plan.goal.cases)))
+    ample = max(FEWEST_FINAL_SEEDS, math.ceil(_AMPLE_FINAL_RUNS / scenarios))
     wanted = config.final_seeds or min(FINAL_SEEDS[sized.final_engine], ample)
 
     def closing_s(seeds: int, test_engine: str) -> float:

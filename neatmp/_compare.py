@@ -18,7 +18,7 @@ from neatmp._scheduler import SchedulerLike, program_of
 from neatmp._simulate import seed_range
 from neatmp.eval import ObjectiveLike, check_requirements, count_runs, parse_requirement
 from neatmp.eval import compare as run_comparison
-from neatmp.eval.cases import make_cases
+from neatmp.eval.cases import Case, make_cases
 from neatmp.eval.verdict import verdict
 
 MAX_RUNS = 1_000_000
@@ -91,6 +91,7 @@ def compare(
     check_jobs(engine, [case.scenario for case in cases], programs, here=dask is None)
 
     warnings = Warnings()
+    warnings.add(*_idle_keys(cases))
     if tune:
         training = [case.scenario for case in (cases if train is None else make_cases(train, objective, sweep))]
         with Problem(training, objective=objective, require=require, jobs=jobs, dask=dask) as problem:
@@ -116,6 +117,17 @@ def compare(
         error.result = result
         raise
     return result
+
+
+def _idle_keys(cases: Sequence[Case]) -> list[str]:
+    """Warnings about swept keys whose other values give only the scenarios that the first gives."""
+    digests, warnings = {case.scenario.digest for case in cases}, []
+    for key, first in cases[0].sweep.items():
+        with_first = [case.scenario.digest for case in cases if case.sweep[key] == first]
+        if len(with_first) < len(cases) and set(with_first) == digests:
+            cause = "its values mean the same, or a later key sets the same thing"
+            warnings.append(f"the sweep of '{key}' changes nothing: {cause}")
+    return warnings
 
 
 def _with_baseline(programs: list[Program], scheduler: SchedulerLike | None) -> tuple[list[Program], int]:

@@ -16,6 +16,7 @@ from neatmp.eval.report import FIGURES, PAGE, write_comparison_report
 from neatmp.eval.summary import format_summary
 from neatmp.eval.table import format_details
 from neatmp.eval.text import wrap
+from neatmp.eval.trade_off import format_front
 from neatmp.eval.verdict import ranking
 
 if TYPE_CHECKING:
@@ -73,7 +74,8 @@ class ComparisonResult:
         log.info(f"Wrote the report to {path / PAGE}")
 
     def __str__(self) -> str:
-        return "\n".join([format_summary(self._comparison), "", *wrap(" ".join(self.verdict))])
+        verdict = "\n".join(wrap(" ".join(self.verdict)))
+        return "\n\n".join(filter(None, [format_summary(self._comparison), format_front(self._comparison), verdict]))
 
     def __repr__(self) -> str:
         return str(self)

@@ -11,7 +11,7 @@ from typing import Any
 from neatmp.eval.comparison import Comparison
 from neatmp.eval.evidence import Evidence
 from neatmp.eval.export import RESULT_FILES
-from neatmp.eval.report import charts, overview, sweeps
+from neatmp.eval.report import charts, overview, sweeps, video
 from neatmp.eval.report.page import Block, Chapter, Chart, Fold, Grid, Page, Text, write_page
 from neatmp.eval.report.scenarios import scenario_blocks
 from neatmp.eval.text import figure, seeds_phrase
@@ -45,6 +45,7 @@ def write_comparison_report(comparison: Comparison, evidence: Evidence, folder: 
     sections = [
         Chapter("Warnings", _warnings([*evidence.warnings, *comparison.warnings])),
         Chapter("Gains", [*overview.gains(comparison, ""), *map(Text, others)]),
+        Chapter("Bitrate against stalling", video.trade_off(comparison)),
         Chapter("Sweep", sweeps.heat_maps(comparison, evidence.order) if comparison.sweep else []),
         Chapter("PS and CCA scores", sweeps.scores(comparison) if comparison.sweep else []),
         Chapter("Scenarios", scenario_blocks(comparison, evidence, "")),

@@ -101,8 +101,12 @@ def _match(name: str, places: dict[str, list[Key]], document: Document, table: S
     route = next((path.links for path in table.path if owner in (path.name, f"path.{path.name}")), None)
     if route and setting in LinkTable.known_keys():
         fix = f"name one of that path's links: {', '.join(f'{link}.{setting}' for link in route)}"
+    elif name in ("scheduler", "schedulers"):
+        fix = "list them in `schedulers=`: each runs on every combination"
     elif name in LinkTable.known_keys():
         fix = f"name a link, as in {next(iter(link_tables(document, table)))}.{name}, or all of them: *.{name}"
+    elif f"workload.{name}" in places:
+        fix = f"write workload.{name}"
     else:
         fix = suggest(name, places, f"write LINK.KEY, *.KEY, workload.KEY or one of {', '.join(_TOP_KEYS)}")
     raise InputError(f"this scenario has no setting '{shorten(name)}'", fix, document.file)

@@ -10,9 +10,9 @@ MS = 10**6
 
 @pytest.mark.parametrize("name", shipped("scenario"))
 def test_each_has_a_summary_and_loads_without_warnings(name):
-    [scenario] = load_scenarios(name)
-    assert scenario.file.read_text().startswith("# ")
-    assert scenario.warnings == ()
+    for scenario in load_scenarios(name):
+        assert scenario.file.read_text().startswith("# ")
+        assert scenario.warnings == ()
 
 
 @pytest.mark.parametrize(

@@ -77,7 +77,8 @@ void Application::write_scheduled(Nanoseconds now, SendQueues& queues, std::span
   while (writes_completed_ < writes_due_) {
     const std::uint64_t left_bytes = workload_.sizes_bytes[writes_completed_] - bytes_of_write_;
     const std::uint64_t length = std::min<std::uint64_t>(setup_.mss, left_bytes);
-    if (!fits(queues, length)) return;
+    // Any packet of a coded object is computed from all of it.
+    if (!fits(queues, workload_.coded_bytes != 0 ? left_bytes : length)) return;
     bytes_of_write_ += length;
     const bool last = length == left_bytes;
     queues.write(length, workload_.tags[writes_completed_], last);

@@ -21,10 +21,12 @@ Connection::Connection(const Setup& setup, const Program& program, const std::ve
       application_(setup),
       max_outstanding_segments_(max_outstanding_segments(setup)) {
   if (setup.workload.bulk) queues_.reserve(setup.send_buffer_bytes / setup.mss);
+  if (setup.workload.coded_bytes != 0) receiver_.expect_coded_objects(setup.workload.coded_bytes, setup.mss);
   subflows_.reserve(subflows.size());
   for (std::size_t path = 0; path < subflows.size(); ++path) {
     subflows_.emplace_back(*subflows[path], path, setup.paths.at(path).backup, scheduler_.properties_read());
     subflows_.back().property[PROGMP_COST] = setup.paths[path].cost_thousandths;
+    subflows_.back().signal.play(setup.paths[path].signal);
     if (scheduler_.reads_progress()) subflows_.back().follow_progress(queues_);
   }
 }

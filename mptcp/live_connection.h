@@ -28,6 +28,9 @@ class LiveConnection {
   void set_register(std::size_t index, std::uint32_t value) { connection_.scheduler_.registers()[index] = value; }
   // The subflow counts its segments from 0 again.
   void open_path(std::size_t path, bool backup, std::uint32_t cost_thousandths);
+  void set_signal(std::size_t path, Nanoseconds now, std::int32_t reading) {
+    connection_.subflows_[path].signal.take(now, reading);
+  }
   void close_path(std::size_t path);
   void replace_program(const Program& program);
 

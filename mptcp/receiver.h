@@ -3,21 +3,30 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
+#include "mptcp/decoder.h"
 #include "mptcp/subflow.h"
 
 namespace mptcp {
 
 class Receiver {
  public:
+  void expect_coded_objects(std::uint64_t size_bytes, std::uint32_t mss) {
+    decoder_ = std::make_unique<Decoder>(size_bytes, mss);
+  }
+
   // A segment that its subflow delivers at `time`, in that subflow's order. An engine may tell of it in advance.
   void on_data(Nanoseconds time, Mapping mapping) {
     if (mapping.packet >= last_slot_) [[unlikely]] {
       make_room(mapping.packet);
     }
     arrivals_[mapping.packet] = std::min(arrivals_[mapping.packet], time);
+    if (decoder_) [[unlikely]] {
+      decode(time, mapping);
+    }
   }
 
   // What an ACK sent at `time` says: the first packet still missing, unless a later ACK has said more already.
@@ -52,6 +61,16 @@ class Receiver {
     arrivals_.resize(last_slot_ + 1, kNever);
   }
 
+  // Once an object can be decoded, those of its packets that are still missing count as arrived.
+  [[gnu::noinline]] void decode(Nanoseconds time, Mapping mapping) {
+    const auto [first, end, decoded_at] = decoder_->add(time, mapping, first_missing_);
+    if (end > last_slot_) make_room(end);
+    for (std::uint64_t packet = std::max(first, first_missing_); packet < end; ++packet) {
+      arrivals_[packet] = std::min(arrivals_[packet], decoded_at);
+    }
+  }
+
+  std::unique_ptr<Decoder> decoder_;
   std::vector<Nanoseconds> arrivals_{kNever};  // by packet; the last is always kNever
   std::uint64_t last_slot_ = 0;
   std::uint64_t first_missing_ = 0;

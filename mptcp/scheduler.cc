@@ -19,13 +19,20 @@ struct Scheduler::Host {
   static Scheduler& self(progmp_env* env) { return *static_cast<Scheduler*>(env->context); }
   static Packet& packet_of(progmp_env* env, progmp_packet handle) { return self(env).queues_[handle - 1]; }
   static const SubflowView& view(const progmp_subflow* subflow) { return static_cast<const SubflowView&>(*subflow); }
+  static std::uint16_t bit_of(const progmp_subflow* subflow) {
+    return subflow != nullptr ? view(subflow).path_bit() : 0;
+  }
 
   static progmp_packet next(progmp_env* env, progmp_queue queue, progmp_packet after) {
     return self(env).queues_.find(queue, after) + 1;  // kNone wraps to NULL
   }
 
   static progmp_packet seek(progmp_env* env, bool unacked, progmp_packet after, const progmp_subflow* not_sent_on) {
-    return self(env).queues_.seek(after, unacked, not_sent_on != nullptr ? view(not_sent_on).path_bit() : 0) + 1;
+    return self(env).queues_.seek(after, unacked, bit_of(not_sent_on)) + 1;
+  }
+
+  static progmp_packet seek_last(progmp_env* env, bool unacked, const progmp_subflow* not_sent_on) {
+    return self(env).queues_.seek_last(unacked, bit_of(not_sent_on)) + 1;
   }
 
   static std::uint32_t count(progmp_env* env, progmp_queue queue) { return self(env).queues_.count(queue); }
@@ -115,8 +122,10 @@ Scheduler::Scheduler(const Setup& setup, const Program& program, SendQueues& que
   const std::uint32_t of_packets = replaceable_ ? ~0U : progmp_packet_properties_read(program_);
   reads_age_ = log_ || (of_packets & 1U << PROGMP_AGE_MS) != 0;
   reads_progress_ = (of_packets & 1U << PROGMP_ACKED) != 0 || (properties_read() & kProgressProperties) != 0;
+  shows_signals_ = progmp_reads_signal(properties_read());
   host_.next = Host::next;
   host_.seek = Host::seek;
+  host_.seek_last = Host::seek_last;
   host_.count = Host::count;
   host_.pop = Host::pop;
   host_.packet_property = Host::packet_property;
@@ -140,7 +149,7 @@ void Scheduler::replace_program(const Program& program) {
   std::ranges::fill(env_.registers, 0);
   next_wake_ = kNever;
   packets_dropped_unsent_ = 0;
-  wrapped_ = false;
+  wrapped_ = missed_signal_ = false;
   step_limits_ = 0;
 }
 
@@ -166,6 +175,15 @@ std::uint32_t Scheduler::age_ms(std::uint64_t packet) const {
 void Scheduler::show_progress() {
   for (progmp_subflow* listed : std::span(env_.subflows, env_.subflow_count)) {
     static_cast<SubflowView*>(listed)->show_progress(now_);
+  }
+}
+
+void Scheduler::show_signals() {
+  for (progmp_subflow* listed : std::span(env_.subflows, env_.subflow_count)) {
+    static_cast<SubflowView*>(listed)->signal.show(now_, *listed);
+    if (listed->property[PROGMP_SIGNAL] == 0 && progmp_reads_signal(progmp_properties_read(program_))) {
+      missed_signal_ = true;
+    }
   }
 }
 
@@ -219,6 +237,7 @@ void Scheduler::finish(std::vector<std::string>& warnings) {
   if (wrapped_) {
     warnings.push_back("wrapped an integer on line " + std::to_string(env_.wrapped_line));
   }
+  if (missed_signal_) warnings.emplace_back("read SIGNAL on a path where nothing had set it, and got NULL");
   if (step_limits_ == kMaxStepLimits) {
     warnings.push_back("hit the step limit " + std::to_string(step_limits_) + " times, and was not run again");
   } else if (step_limits_ != 0) {

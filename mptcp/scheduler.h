@@ -55,6 +55,7 @@ class Scheduler {
     if (now >= next_wake_) next_wake_ = kNever;
     if (reads_age_) note_writes();
     if (reads_progress_) show_progress();
+    if (shows_signals_) show_signals();
   }
   [[nodiscard]] std::uint64_t clock_ms() const { return env_.now_ms; }
 
@@ -73,6 +74,7 @@ class Scheduler {
   std::uint32_t run(Nanoseconds now);
   void note_writes();
   void show_progress();
+  [[gnu::noinline]] void show_signals();
   [[nodiscard]] std::uint32_t age_ms(std::uint64_t packet) const;
   [[gnu::noinline]] void apply_penalties();
 
@@ -92,12 +94,14 @@ class Scheduler {
   bool replaceable_ = false;
   bool reads_age_ = false;
   bool reads_progress_ = false;
+  bool shows_signals_ = false;
   Nanoseconds now_ = 0;
   Nanoseconds next_wake_ = kNever;
   Ring<Nanoseconds> written_at_;  // by packet, if the program reads AGE_MS
 
   std::uint64_t packets_dropped_unsent_ = 0;
   bool wrapped_ = false;
+  bool missed_signal_ = false;
   std::uint32_t step_limits_ = 0;
 };
 

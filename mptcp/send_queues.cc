@@ -44,16 +44,28 @@ std::uint64_t SendQueues::search(progmp_queue queue, std::uint64_t from) const {
   return kNone;
 }
 
+progmp_sought& SendQueues::sought(bool unacked, std::uint16_t path_bit) {
+  progmp_sought& known = sought_[unacked ? 1 : 0][std::countr_zero(path_bit)];
+  known.start = std::max(known.start, packets_.first());
+  return known;
+}
+
 std::uint64_t SendQueues::seek(std::uint64_t from, bool unacked, std::uint16_t path_bit) {
-  std::uint64_t& start = sought_[unacked ? 1 : 0][std::countr_zero(path_bit)];
-  start = std::max(start, packets_.first());
+  std::uint64_t& start = sought(unacked, path_bit).start;
   std::uint64_t number = std::max(from, start);
-  for (; number < head_; ++number) {
-    const Packet& packet = packets_[number];
-    if (!packet.hidden && (packet.sent_on & path_bit) == 0 && (!unacked || packet.acked_on == 0)) break;
-  }
+  while (number < head_ && !packets_[number].is_sought(unacked, path_bit)) ++number;
   if (from <= start) start = number;
   return number < head_ ? number : kNone;
+}
+
+std::uint64_t SendQueues::seek_last(bool unacked, std::uint16_t path_bit) {
+  progmp_sought& known = sought(unacked, path_bit);
+  std::uint64_t end = progmp_sought_skip(&known, head_);
+  while (end > known.start && !packets_[end - 1].is_sought(unacked, path_bit)) {
+    end = progmp_sought_skip(&known, end - 1);
+  }
+  progmp_sought_note(&known, end, head_);
+  return end > known.start ? end - 1 : kNone;
 }
 
 std::uint32_t SendQueues::count(progmp_queue queue) const {

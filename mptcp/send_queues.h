@@ -7,7 +7,7 @@
 #include <set>
 
 #include "mptcp/ring.h"
-#include "progmp/progmp.h"
+#include "progmp/sought.h"
 
 namespace mptcp {
 
@@ -22,6 +22,10 @@ struct Packet {
   bool psh = false;
   bool pushed = false;  // a PUSH named it, though the action may still be pending
   bool hidden = false;  // popped from the middle of Q, or from QU
+
+  [[nodiscard]] bool is_sought(bool unacked, std::uint16_t path_bit) const {
+    return !hidden && (sent_on & path_bit) == 0 && (!unacked || acked_on == 0);
+  }
 };
 
 // [first, head) is QU and [head, end) is Q, both less their hidden packets. RQ names packets of either.
@@ -69,6 +73,7 @@ class SendQueues {
   // The same in QU, without the packets that a subflow has acknowledged, if `unacked`, and those sent on the path with
   // this bit, which may be 0. From the queue's start it takes amortised constant time.
   std::uint64_t seek(std::uint64_t from, bool unacked, std::uint16_t path_bit);
+  std::uint64_t seek_last(bool unacked, std::uint16_t path_bit);
   [[nodiscard]] std::uint32_t count(progmp_queue queue) const;
   void pop(progmp_queue queue, std::uint64_t packet) {
     if (queue == PROGMP_Q && packet == head_ && hidden_in_q_ == 0) {
@@ -83,6 +88,7 @@ class SendQueues {
   [[gnu::noinline]] void pop_in_general(progmp_queue queue, std::uint64_t packet);
   [[gnu::noinline]] void leave_queues(std::uint64_t data_ack);
   void advance_head();
+  progmp_sought& sought(bool unacked, std::uint16_t path_bit);
 
   Ring<Packet> packets_;
   std::uint64_t head_ = 0;  // never hidden
@@ -91,8 +97,7 @@ class SendQueues {
   std::uint64_t acknowledged_bytes_ = 0;
   std::uint32_t hidden_in_q_ = 0;
   std::uint32_t hidden_in_qu_ = 0;
-  // For each kind of seek(): nothing before this packet will ever match.
-  std::array<std::array<std::uint64_t, PROGMP_MAX_SUBFLOWS + 1>, 2> sought_{};
+  std::array<std::array<progmp_sought, PROGMP_MAX_SUBFLOWS + 1>, 2> sought_{};
 };
 
 }  // namespace mptcp

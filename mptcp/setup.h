@@ -66,6 +66,11 @@ struct RegisterChange {
   std::uint32_t value = 0;
 };
 
+struct SignalSetup {
+  std::span<const Nanoseconds> starts;
+  std::span<const double> readings;
+};
+
 struct PathSetup {
   std::string name;
   std::vector<std::size_t> links;
@@ -73,6 +78,7 @@ struct PathSetup {
   std::vector<Nanoseconds> backup_flips;
   std::uint32_t cost_thousandths = 0;
   Nanoseconds join = 0;
+  SignalSetup signal;
 };
 
 struct CrossSetup {
@@ -95,6 +101,7 @@ struct ClientSetup {
 struct WorkloadSetup {
   bool bulk = true;
   std::optional<std::size_t> end_register;
+  std::uint64_t coded_bytes = 0;  // unless it is 0, every write has this size and is coded
   // The write schedule, which a bulk flow does not have.
   std::span<const Nanoseconds> due;
   std::span<const std::int64_t> sizes_bytes;

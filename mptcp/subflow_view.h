@@ -6,6 +6,7 @@
 
 #include "mptcp/progress.h"
 #include "mptcp/ring.h"
+#include "mptcp/signal.h"
 #include "mptcp/subflow.h"
 #include "progmp/progmp.h"
 
@@ -81,6 +82,7 @@ class SubflowView : public SubflowState {
 
   bool joined = false;
   bool potentially_failed = false;  // from a timeout until the next ACK
+  Signal signal;
 
  private:
   [[gnu::noinline]] void refresh_timed_properties(Nanoseconds now);

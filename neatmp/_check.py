@@ -147,6 +147,7 @@ def _traces(scenarios: list[Scenario]) -> tuple[str, ...]:
         for measure, series, unit, scale in (
             ("delay", link.delay_trace, " ms", 1e-6),
             ("loss", link.loss_trace, "%", 100),
+            ("signal", link.signal, "", 1),
         ):
             if series:
                 means.setdefault((f"{link.name}: {measure} from {series.origin}", unit), []).append(series.mean * scale)

@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 VERSION = 2  # in version 1, a plain name meant the earlier form
 
 _NEVER_PORTABLE = ("ecf", "blest", "sos")
-_LIMIT_LIFTED = ("redundant_if_q_empty",)  # schedulers/v1/ has the text with the limit
-_SINCE_VERSION_2 = ("sttf", "linux_model", "sos_approximate", "boost")
+_LIMIT_LIFTED = ("redundant_if_q_empty", "selective_compensating")  # schedulers/v1/ has the text with the limit
+_SINCE_VERSION_2 = ("sttf", "linux_model", "sos_approximate", "boost", "sos_red", "smart_replication")
 
 
 @cache

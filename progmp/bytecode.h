@@ -61,6 +61,7 @@
   X(NEXT_PACKET, "aqj") /* a = the packet after a; jumps if there is one */                                       \
   X(SEEK_FIRST, "abn")  /* as those two in QU, without the packets sent on b, and if n is 1 those acknowledged */ \
   X(SEEK_NEXT, "abnj")                                                                                            \
+  X(SEEK_LAST, "abn")                                                                                             \
   X(COUNT_PACKETS, "aq")                                                                                          \
   X(SAVE_PACKET, "ab")  /* snapshots[a++] = b */                                                                  \
   X(SAVED_PACKET, "ab") /* a = snapshots[b] */                                                                    \

@@ -47,6 +47,21 @@ static void generate_top(struct progmp_generator* generator, struct progmp_task*
   }
 }
 
+static void generate_last(struct progmp_generator* generator, struct progmp_task* task, uint32_t stage) {
+  struct progmp_builder* builder = &generator->builder;
+  if (stage) {
+    progmp_emit(builder, DO_MOVE, task->result, task->loop.element, 0);
+    finish_loop(generator, task, true);
+    return;
+  }
+  task->result = progmp_copy(builder, progmp_constant(builder, 0));
+  if (builder->optimise && progmp_seek_last(builder, task->result, task->node->first)) {
+    progmp_finish_maybe_null(generator, task->result, true);
+  } else {
+    progmp_start_loop(generator, task->node->first, &task->loop);
+  }
+}
+
 static void generate_pop(struct progmp_generator* generator, struct progmp_task* task, uint32_t stage) {
   struct progmp_builder* builder = &generator->builder;
   if (stage == 0) {
@@ -168,6 +183,8 @@ progmp_step* progmp_list_member_step(const struct progmp_node* member) {
       return generate_get;
     case WORD_TOP:
       return generate_top;
+    case WORD_LAST:
+      return generate_last;
     case WORD_POP:
       return generate_pop;
     case WORD_FILTER:

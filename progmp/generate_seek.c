@@ -10,11 +10,13 @@
 struct seek {
   struct progmp_node* acked;
   struct progmp_node* sent_on; /* its argument is a variable */
+  uint32_t conditions;         /* these two and all others */
 };
 
 /* Conditions come here from last to first. One that has an effect must see the packets that later ones reject. */
 static void consider(struct seek* seek, struct progmp_node* condition, const struct progmp_node* lambda) {
-  if (condition->traits & (TRAIT_RANDOM | TRAIT_MAY_WRAP)) *seek = (struct seek){0};
+  if (condition->traits & (TRAIT_RANDOM | TRAIT_MAY_WRAP)) seek->acked = seek->sent_on = NULL;
+  ++seek->conditions;
   if (condition->kind != SYNTAX_NOT) return;
   struct progmp_node* member = progmp_ungroup(condition->first);
   if (member->kind != SYNTAX_MEMBER || progmp_ungroup(member->first)->declaration != lambda) return;
@@ -34,21 +36,42 @@ static void consider_filter(struct seek* seek, const struct progmp_node* lambda)
   consider(seek, rest, lambda);
 }
 
+/* False if the host can do nothing for this list. */
+static bool consider_list(struct seek* seek, struct progmp_node* list) {
+  for (list = progmp_list_behind(list); progmp_means(list, WORD_FILTER); list = progmp_list_behind(list->first)) {
+    consider_filter(seek, list->last);
+  }
+  return progmp_means(list, WORD_QUEUE) && list->value == PROGMP_QU && (seek->acked || seek->sent_on);
+}
+
+/* The slot of the subflow that must not have carried the packet. If that is NULL, no packet passes. */
+static progmp_slot subflow_of(struct progmp_builder* builder, const struct seek* seek, progmp_label if_null) {
+  progmp_slot none = progmp_constant(builder, 0);
+  if (!seek->sent_on) return none;
+  const struct progmp_node* subflow = progmp_ungroup(seek->sent_on->last)->declaration;
+  if (subflow->may_be_null) progmp_jump_if(builder, DO_IF_EQUAL, subflow->slot, none, if_null);
+  return subflow->slot;
+}
+
+bool progmp_seek_last(struct progmp_builder* builder, progmp_slot result, struct progmp_node* list) {
+  struct seek seek = {0};
+  if (!consider_list(&seek, list) || seek.conditions > (seek.acked && seek.sent_on ? 2 : 1)) return false;
+
+  progmp_label done = progmp_new_label(builder);
+  progmp_slot subflow = subflow_of(builder, &seek, done);
+  progmp_emit(builder, DO_SEEK_LAST, result, subflow, 0)->detail = seek.acked != NULL;
+  progmp_place(builder, done);
+  return true;
+}
+
 bool progmp_open_seek(struct progmp_builder* builder, struct progmp_loop* loop, struct progmp_node* list) {
   struct seek seek = {0};
-  for (list = progmp_list_behind(list); progmp_means(list, WORD_FILTER); list = progmp_list_behind(list->first)) {
-    consider_filter(&seek, list->last);
-  }
-  if (!progmp_means(list, WORD_QUEUE) || list->value != PROGMP_QU || !(seek.acked || seek.sent_on)) return false;
+  if (!consider_list(&seek, list)) return false;
 
   progmp_slot none = progmp_constant(builder, 0);
   progmp_prepare_loop(builder, loop, DO_SEEK_NEXT);
-  const struct progmp_node* subflow = seek.sent_on ? progmp_ungroup(seek.sent_on->last)->declaration : NULL;
   loop->detail = seek.acked != NULL;
-  loop->cursor = subflow ? subflow->slot : none;
-  if (subflow && subflow->may_be_null) {
-    progmp_jump_if(builder, DO_IF_EQUAL, loop->cursor, none, loop->done);
-  }
+  loop->cursor = subflow_of(builder, &seek, loop->done);
   progmp_emit(builder, DO_SEEK_FIRST, loop->element, loop->cursor, 0)->detail = loop->detail;
   progmp_jump_if(builder, DO_IF_EQUAL, loop->element, none, loop->done);
   loop->start = progmp_place_loop_start(builder);

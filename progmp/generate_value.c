@@ -75,6 +75,8 @@ static void generate_property(struct progmp_generator* generator, struct progmp_
       progmp_slot raw = result;
       result = progmp_new_slot(builder);
       progmp_emit(builder, DO_DIVIDE, result, raw, progmp_constant(builder, RTT_UNITS_PER_MS));
+    } else if (progmp_means(node, WORD_READING)) {
+      progmp_jump_if(builder, DO_IF_EQUAL, result, progmp_constant(builder, 0), task->on_null);
     }
   }
   progmp_finish(generator, result);

@@ -91,6 +91,8 @@ bool progmp_subflows_at_hand(const struct progmp_builder* builder, struct progmp
 /* generate_seek.c. If the list's filters reject packets of QU that the host can pass over, opens a loop that has it do
  * so. */
 bool progmp_open_seek(struct progmp_builder* builder, struct progmp_loop* loop, struct progmp_node* list);
+/* If those are all that the filters reject, has the host put the list's last packet in `result`, which holds NULL. */
+bool progmp_seek_last(struct progmp_builder* builder, progmp_slot result, struct progmp_node* list);
 
 /* generate_list.c */
 progmp_step* progmp_list_member_step(const struct progmp_node* member);

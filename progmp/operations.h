@@ -95,6 +95,7 @@ OPERATION(SEEK_NEXT)
   A = wide = host->seek(env, at->detail, A, progmp_as_subflow(B));
   if (!wide) { NEXT(); }
   REPEAT();
+OPERATION(SEEK_LAST) A = host->seek_last(env, at->detail, progmp_as_subflow(B)); NEXT();
 OPERATION(COUNT_PACKETS) A = host->count(env, at->detail); NEXT();
 OPERATION(SAVE_PACKET)
   if (A == PROGMP_SNAPSHOT_PACKETS) goto out_of_steps;

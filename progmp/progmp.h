@@ -49,7 +49,9 @@ enum progmp_subflow_property {
   PROGMP_DELAY_IN,
   PROGMP_BW_OUT_SEND,
   PROGMP_BW_OUT_ACK,
-  PROGMP_COST,      /* of a byte, in thousandths */
+  PROGMP_COST,   /* of a byte, in thousandths */
+  PROGMP_SIGNAL, /* this and the next come from signal_level.h */
+  PROGMP_SIGNAL_TREND,
   PROGMP_OLDEST_MS, /* this and the following come from progress.h */
   PROGMP_QUIET_MS,
   PROGMP_IDLE_MS,
@@ -105,6 +107,8 @@ struct progmp_host {
    */
   progmp_packet (*seek)(struct progmp_env* env, bool unacked, progmp_packet after,
                         const struct progmp_subflow* not_sent_on);
+  /* The last packet that `seek` would find. sought.h keeps a host from looking at the same ones again and again. */
+  progmp_packet (*seek_last)(struct progmp_env* env, bool unacked, const struct progmp_subflow* not_sent_on);
 };
 
 /* One connection, as a program sees it. */

@@ -207,7 +207,7 @@ void progmp_resolve_member(struct progmp_parser* parser, struct progmp_node* mem
   }
   use_word(parser, member, word);
   if (word->owner == TYPE_PACKETS) member->value = member->first->value;
-  if (word->meaning == WORD_PROPERTY || word->meaning == WORD_PROPERTY_MS) {
+  if (progmp_is_property(word)) {
     parser->tree->properties_read |= 1U << word->index;
   } else if (word->meaning == WORD_PACKET_PROPERTY || word->meaning == WORD_ACKED_ON) {
     parser->tree->packet_properties_read |= 1U << word->index;

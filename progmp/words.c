@@ -42,6 +42,8 @@ static const struct progmp_word words[] = {
     {"PACKETS_IN_FLIGHT", TYPE_SUBFLOW, TYPE_INTEGER, WORD_PROPERTY, PROGMP_PACKETS_IN_FLIGHT, TYPE_NONE,
      "use SKBS_IN_FLIGHT"},
     {"COST", TYPE_SUBFLOW, TYPE_INTEGER, WORD_PROPERTY, PROGMP_COST, TYPE_NONE, "use IS_BACKUP"},
+    {"SIGNAL", TYPE_SUBFLOW, TYPE_INTEGER, WORD_READING, PROGMP_SIGNAL, TYPE_NONE, "pass it in a register"},
+    {"SIGNAL_TREND", TYPE_SUBFLOW, TYPE_INTEGER, WORD_READING, PROGMP_SIGNAL_TREND, TYPE_NONE, "pass it in a register"},
     {"OLDEST_MS", TYPE_SUBFLOW, TYPE_INTEGER, WORD_PROPERTY, PROGMP_OLDEST_MS, TYPE_NONE, "keep the time in USER"},
     {"QUIET_MS", TYPE_SUBFLOW, TYPE_INTEGER, WORD_PROPERTY, PROGMP_QUIET_MS, TYPE_NONE, "keep the time in USER"},
     {"IDLE_MS", TYPE_SUBFLOW, TYPE_INTEGER, WORD_PROPERTY, PROGMP_IDLE_MS, TYPE_NONE, "keep the time in USER"},
@@ -96,6 +98,7 @@ static const struct progmp_word words[] = {
     {"GET", TYPE_PACKETS, TYPE_PACKET, WORD_GET, 0, TYPE_INTEGER, NULL},
     {"FILTER", TYPE_PACKETS, TYPE_PACKETS, WORD_FILTER, 0, TYPE_BOOLEAN, NULL},
     {"TOP", TYPE_PACKETS, TYPE_PACKET, WORD_TOP, 0, TYPE_NONE, NULL},
+    {"LAST", TYPE_PACKETS, TYPE_PACKET, WORD_LAST, 0, TYPE_NONE, "write list.GET(list.COUNT - 1)"},
     {"POP", TYPE_PACKETS, TYPE_PACKET, WORD_POP, 0, TYPE_NONE, NULL},
     {"IS_EMPTY", TYPE_PACKETS, TYPE_BOOLEAN, WORD_EMPTY, 0, TYPE_NONE, "write EMPTY"},
 };
@@ -116,7 +119,7 @@ void progmp_consider_words(struct progmp_guess* guess, enum progmp_type owner, e
 
 const char* progmp_property_name(enum progmp_subflow_property property) {
   for (size_t i = 0; i < PROGMP_COUNT_OF(words); i++) {
-    if (words[i].meaning == WORD_PROPERTY && words[i].index == (uint32_t)property) return words[i].name;
+    if (progmp_is_property(&words[i]) && words[i].index == (uint32_t)property) return words[i].name;
   }
   return "";
 }

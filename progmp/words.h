@@ -26,6 +26,7 @@ enum progmp_meaning {
   WORD_SEND_WINDOW,
   WORD_PROPERTY,        /* index: a progmp_subflow_property */
   WORD_PROPERTY_MS,     /* likewise, in milliseconds */
+  WORD_READING,         /* likewise, and NULL where the host has 0 */
   WORD_USER,            /* index: the slot */
   WORD_SET_USER,        /* likewise */
   WORD_PACKET_PROPERTY, /* index: a progmp_packet_property */
@@ -36,6 +37,7 @@ enum progmp_meaning {
   WORD_COUNT,
   WORD_GET,
   WORD_TOP,
+  WORD_LAST,
   WORD_POP,
   WORD_FILTER, /* this and the following take a lambda */
   WORD_MIN,
@@ -60,6 +62,10 @@ void progmp_consider_words(struct progmp_guess* guess, enum progmp_type owner, e
 const char* progmp_type_name(enum progmp_type type);
 
 static inline bool progmp_takes_lambda(const struct progmp_word* word) { return word->meaning >= WORD_FILTER; }
+/* Whether its index is a progmp_subflow_property. */
+static inline bool progmp_is_property(const struct progmp_word* word) {
+  return word->meaning >= WORD_PROPERTY && word->meaning <= WORD_READING;
+}
 static inline bool progmp_is_list(enum progmp_type type) { return type == TYPE_SUBFLOWS || type == TYPE_PACKETS; }
 static inline enum progmp_type progmp_element_of(enum progmp_type list) {
   return list == TYPE_SUBFLOWS ? TYPE_SUBFLOW : TYPE_PACKET;

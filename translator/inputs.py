@@ -74,6 +74,12 @@ def _delay(name: str, what: str, time_us: Expression) -> Sensor:
     return Sensor(name, what, at_most(time_us * (ONE // 1000) // _DELAY_UNIT_MS, _MOST_DELAY_UNITS * ONE))
 
 
+def _signal(name: str, what: str, decibels: str, unit_db: int) -> Sensor:
+    """SUM turns the NULL of a path without a signal into 0, which is no cause for concern."""
+    own = parse(f"SUBFLOWS.FILTER(o => o.ID == s.ID).SUM(o => MIN({decibels}, {5 * unit_db}))")
+    return Sensor(name, f"{what}; 1 at {unit_db} dB", own.within(0, 5 * unit_db), unit_db)
+
+
 def _register_sensors(number: int) -> list[Sensor]:
     value, what = register(f"R{number}"), f"the application's R{number}"
     small = at_most(at_most(value // 8, 1) * 8 + value % 8, 8).or_extended(at_most(value, 8))
@@ -82,6 +88,11 @@ def _register_sensors(number: int) -> list[Sensor]:
         Sensor(f"r{number}_large", f"{what}; 0.5 at 1000", saturating(value // 2, 500)),
     ]
 
+
+SIGNALS = (
+    _signal("signal_weakness", "how far its signal is below -60 dBm", "140 -| o.SIGNAL", 20),
+    _signal("signal_fall", "how far its signal has fallen in the last seconds", "200 -| o.SIGNAL_TREND", 10),
+)
 
 BASIC = (
     Sensor("bias", "always 1", literal(1), scale=1),
@@ -155,6 +166,7 @@ BASIC = (
     Sensor("window_full", "1 if the window is full, as Linux counts", _FULL, scale=1),
     *(sensor for number in range(1, 7) for sensor in _register_sensors(number)),
     *TIMES,
+    *SIGNALS,
 )
 
 GROUPS = {

@@ -58,7 +58,7 @@ def _syntax(text: str) -> tuple[Node, Names]:
 
 def _may_be_null(node: Node) -> bool:
     divides = node.kind == "binary" and node.text in ("/", "%") and node.children[1].kind != "number"
-    return divides or (node.kind == "member" and node.type in ("subflow", "packet"))
+    return divides or (node.kind == "member" and (node.type in ("subflow", "packet") or node.text in words.MAY_BE_NULL))
 
 
 def _tree(node: Node, names: Names) -> Expression:

@@ -30,7 +30,10 @@ _RANGES = {
     **dict.fromkeys(("SKBS_IN_FLIGHT", "PACKETS_IN_FLIGHT", "QUEUED", "LOST_SKBS"), (0, MAX_PACKETS)),
     **dict.fromkeys(("OLDEST_MS", "QUIET_MS", "IDLE_MS", "LAST_RTT_MS"), (0, MAX_AGE_MS)),
     "PACE_US": (1, 1_000_000),
+    "SIGNAL": (1, 400),
+    "SIGNAL_TREND": (1, 600),
 }
+MAY_BE_NULL = ("SIGNAL", "SIGNAL_TREND")  # where a log has 0, or lacks them
 _SYNONYMS = {"DELAY_OUT_ESTIMATOR": "DELAY_OUT", "IS_THROTTLED": "THROTTLED", "IS_LOSSY": "LOSSY"}
 
 _LINE = Variable("the log's line")
@@ -69,7 +72,11 @@ def attribute(subflow: Expression, name: str) -> Expression:
     is_scaled = name.startswith("RTT_") and name.endswith("_MS")
     key, unit = (name.removesuffix("_MS"), 8000) if is_scaled else (_SYNONYMS.get(name, name), 1)
     low, high = _RANGES.get(name, (0, MAX_UNSIGNED // unit))
-    return Expression(f"{subflow.form}.{name}", subflow.reads, lambda found: found[key] // unit, (subflow,), low, high)
+
+    def read(found: LoggedSubflow) -> Any:
+        return (found.get(key) or None) if name in MAY_BE_NULL else found[key] // unit
+
+    return Expression(f"{subflow.form}.{name}", subflow.reads, read, (subflow,), low, high)
 
 
 @in_both_dialects

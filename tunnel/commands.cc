@@ -2,6 +2,7 @@
 
 #include <sys/resource.h>
 
+#include <cmath>
 #include <csignal>
 #include <cstdio>
 
@@ -23,11 +24,30 @@ Registers registers_of(const Arguments& arguments) {
   return registers;
 }
 
+// As in a log, - or nothing stands for no reading, and the last one holds.
+Signals signals_of(const Arguments& arguments) {
+  Signals signals;
+  for (const std::string_view text : arguments.signals) {
+    const std::size_t equals = std::min(text.find('='), text.size());
+    const std::string_view name = trim(text.substr(0, equals));
+    const std::string_view value = trim(text.substr(std::min(equals + 1, text.size())));
+    const bool is_negative = value.starts_with('-');
+    const auto size = decimal_number(value.substr(is_negative ? 1 : 0));
+    const bool is_none = equals < text.size() && (value.empty() || value == "-");
+    if (!is_path_name(name) || (!is_none && (!size || *size > PROGMP_SIGNAL_ZERO))) {
+      throw InputError(quote(text) + " gives no path a reading from -200 to 200, as wlan0=-67 does");
+    }
+    if (size) signals[std::string(name)] = static_cast<std::int16_t>(std::lrint(is_negative ? -*size : *size));
+  }
+  return signals;
+}
+
 Settings settings_of(const Arguments& arguments) {
   Settings settings;
   settings.program =
       std::make_shared<NamedProgram>(load_program(arguments.scheduler.empty() ? "min_rtt" : arguments.scheduler));
   settings.registers = registers_of(arguments);
+  settings.signals = signals_of(arguments);
   if (!arguments.end_register.empty()) settings.end_register = parse_register(arguments.end_register);
   const auto take_size = [](const std::string& text, std::uint64_t& bytes) {
     if (!text.empty()) bytes = parse_bytes(text, kMinBufferBytes, kMaxBufferBytes);
@@ -103,6 +123,7 @@ void run_connect(const Arguments& arguments) {
   Settings settings = settings_of(arguments);
   Loop loop;
   Client client(loop, settings, tls, options);
+  check_signals(client, settings.signals);
   run_until_signal(client, arguments);
 }
 
@@ -111,12 +132,12 @@ void run_status(const Arguments& arguments) {
 }
 
 void run_set(const Arguments& arguments) {
-  if (arguments.scheduler.empty() && arguments.registers.empty()) {
-    throw InputError("nothing to set: add --scheduler S or --register R1=5");
+  if (arguments.scheduler.empty() && arguments.registers.empty() && arguments.signals.empty()) {
+    throw InputError("nothing to set: add --scheduler S, --register R1=5 or --signal wlan0=-67");
   }
   std::optional<NamedProgram> program;
   if (!arguments.scheduler.empty()) program = load_program(arguments.scheduler);
-  ask_change(arguments.control, program ? &*program : nullptr, registers_of(arguments));
+  ask_change(arguments.control, program ? &*program : nullptr, registers_of(arguments), signals_of(arguments));
 }
 
 }  // namespace tunnel

@@ -11,6 +11,7 @@ struct Arguments {
   std::string key;
   std::string scheduler;
   std::vector<std::string> registers;
+  std::vector<std::string> signals;
   std::string control;
 
   std::string record;

@@ -96,18 +96,39 @@ void obey(Endpoint& endpoint, const Json& request) {
   Registers assigned;
   for (const auto& [name, value] : registers.items()) assigned[parse_register(name)] = value.get<std::uint32_t>();
   for (const auto& [index, value] : assigned) changed.registers[index] = value;
+  const Signals signals = request.value("signals", Signals());
+  check_signals(endpoint, signals);
+  for (const auto& [name, reading] : signals) changed.signals[name] = reading;
   if (request.contains("source")) {
     changed.program = std::make_shared<NamedProgram>(request.at("scheduler").get<std::string>(),
                                                      request.at("source").get<std::string>());
     log("the scheduler is now " + changed.program->label);
-  } else if (registers.empty()) {
+  } else if (registers.empty() && signals.empty()) {
     return;
   }
   endpoint.settings = changed;
-  for (Session* session : endpoint.sessions()) session->transport().follow_settings(assigned);
+  for (Session* session : endpoint.sessions()) {
+    session->transport().take_signals(signals);
+    session->transport().follow_settings(assigned);
+  }
 }
 
 }  // namespace
+
+void check_signals(const Endpoint& endpoint, const Signals& signals) {
+  std::string names;
+  Signals unknown = signals;
+  for (const auto& [label, failure] : endpoint.wanted_paths()) {
+    names.append(names.empty() ? "" : ", ").append(label.name);
+    unknown.erase(label.name);
+  }
+  if (!names.empty() && !unknown.empty()) {
+    throw InputError("there is no path " + quote(unknown.begin()->first) + " for --signal: name one of " + names);
+  }
+  for (const auto& [name, reading] : signals) {
+    if (!progmp_is_reading(reading)) throw InputError("the signal of " + quote(name) + " is not from -200 to 200");
+  }
+}
 
 struct ControlSocket::Call {
   Call(ControlSocket& control, Fd fd)
@@ -168,8 +189,9 @@ std::string ask_status(const std::string& path, bool as_json) {
   return as_json ? status.dump(2, ' ', false, Json::error_handler_t::replace) + "\n" : status_text(status);
 }
 
-void ask_change(const std::string& path, const NamedProgram* program, const Registers& registers) {
-  Json request = Json::object();
+void ask_change(const std::string& path, const NamedProgram* program, const Registers& registers,
+                const Signals& signals) {
+  Json request = {{"signals", signals}};
   for (const auto& [index, value] : registers) request["registers"][register_name(index)] = value;
   if (program != nullptr) {
     request["scheduler"] = program->label;

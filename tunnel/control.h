@@ -29,8 +29,12 @@ class ControlSocket {
   std::map<Call*, std::shared_ptr<Call>> calls_;
 };
 
+// Throws InputError for a name that none of a client's paths has. A server cannot know those of its next clients.
+void check_signals(const Endpoint& endpoint, const Signals& signals);
+
 // The commands' side. With an empty path they find the user's one running tunnel.
 std::string ask_status(const std::string& path, bool as_json);
-void ask_change(const std::string& path, const NamedProgram* program, const Registers& registers);
+void ask_change(const std::string& path, const NamedProgram* program, const Registers& registers,
+                const Signals& signals);
 
 }  // namespace tunnel

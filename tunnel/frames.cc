@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "mptcp/setup.h"
+#include "progmp/signal_level.h"
 #include "tunnel/errors.h"
 
 namespace tunnel {
@@ -104,6 +105,11 @@ void lay_out(auto& io, Is<Data> auto& data) {
 }
 
 void lay_out(auto& io, Is<Ack> auto& ack) { io.number(ack.data_ack, kPacketNumberBytes); }
+
+void lay_out(auto& io, Is<Reading> auto& reading) {
+  io.number(reading.signal);
+  require(progmp_is_reading(reading.signal), "a signal is out of range");
+}
 
 void lay_out(auto& io, Is<Message> auto& message) {
   io.number(message.kind);

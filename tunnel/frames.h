@@ -80,7 +80,12 @@ struct Ack {
   std::uint64_t data_ack = 0;
 };
 
-using Frame = std::variant<Hello, Welcome, Goodbye, Data, Ack>;
+// A reading for the path that carries it, so that the other end's program sees it too.
+struct Reading {
+  std::int16_t signal = 0;
+};
+
+using Frame = std::variant<Hello, Welcome, Goodbye, Data, Ack, Reading>;
 
 void append_frame(std::string& bytes, const Frame& frame);
 

@@ -43,7 +43,7 @@ class CommandLine {
     command_->add_flag("--json", words_.json, "Print JSON");
     add_control();
 
-    command("set", "Change the scheduler or its registers, without dropping a connection", run_set);
+    command("set", "Change the scheduler, its registers or a signal, without dropping a connection", run_set);
     add_scheduler("");
     add_control();
   }
@@ -72,6 +72,8 @@ class CommandLine {
            "For what this end sends: a ProgMP file or a built-in name, perhaps with constants, as in tap:R1=1000" +
                unless_given);
     option("--register", words_.registers, "R1=5", "Set a register");
+    option("--signal", words_.signals, "PATH=-67",
+           "A reading of a path's signal, such as its RSSI, for both ends' SIGNAL");
   }
 
   void add_control() {

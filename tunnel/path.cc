@@ -124,6 +124,7 @@ void Path::note_packet(Nanoseconds now, std::size_t bytes, std::uint64_t window_
 }
 
 void Path::acknowledge(Nanoseconds now, std::uint64_t data_ack) {
+  if (signal && channel_->backlog_bytes() == 0 && std::exchange(owes_signal_, false)) channel_->send(Reading{*signal});
   if (ack_due_ <= now && channel_->backlog_bytes() == 0) {
     channel_->send(Ack{data_ack});
     note_ack_sent(now);

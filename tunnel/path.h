@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "mptcp/ring.h"
@@ -54,10 +55,11 @@ class Path final : public mptcp::Subflow, private Channel::Owner {
   TcpState::News observe(Nanoseconds now);
   // Sends the packets that send() has taken. Returns whether there were any.
   bool flush(Nanoseconds now);
-  // Sends an Ack if one is due.
+  // Sends an Ack if one is due, and a Reading if one is owed.
   void acknowledge(Nanoseconds now, std::uint64_t data_ack);
   void set_backlogged(bool backlogged) { tcp_.keep_unsent(backlogged && congestion_control.starts_with("bbr")); }
   void owe_ack(Nanoseconds by) { ack_due_ = std::min(ack_due_, by); }
+  void owe_signal() { owes_signal_ = true; }
   // When the path next needs a look, if no frame comes.
   [[nodiscard]] Nanoseconds next_look(Nanoseconds now) const;
 
@@ -87,6 +89,8 @@ class Path final : public mptcp::Subflow, private Channel::Owner {
   std::string congestion_control;
   std::string why_closed;
 
+  std::optional<std::int16_t> signal;  // the latest reading at either end
+
  private:
   struct Sealed {
     std::uint64_t end = 0;  // of its record in TCP's stream, before which the peer cannot read it
@@ -110,6 +114,7 @@ class Path final : public mptcp::Subflow, private Channel::Owner {
   std::uint32_t unsealed_ = 0;   // the last of those
   std::uint32_t packets_per_record_ = 1;
   bool unflushed_ = false;
+  bool owes_signal_ = false;
 
   Nanoseconds heard_at_ = 0;
   Nanoseconds sent_at_ = 0;

@@ -15,11 +15,13 @@
 namespace tunnel {
 
 using Registers = std::map<std::size_t, std::uint32_t>;
+using Signals = std::map<std::string, std::int16_t>;  // readings, by the name of a path
 
 struct Settings {
-  // These two may change while the tunnel runs.
+  // These three may change while the tunnel runs.
   std::shared_ptr<const NamedProgram> program;
   Registers registers;
+  Signals signals;
 
   std::optional<std::size_t> end_register;
   std::string congestion_control;  // empty for the system's

@@ -52,6 +52,8 @@ void Transport::attach(const PathLabel& label, std::unique_ptr<Channel> channel)
   if (path.is_open()) close_path(path, "a new connection takes its place");
   path.open(now(), label, std::move(channel));
   connection_.open_path(label.index, label.backup, label.cost_thousandths);
+  if (path.signal) take_signal(path, *path.signal);
+  take_own_signal(path, settings_.signals);
   changed_ = true;
   wake();
 }
@@ -106,6 +108,24 @@ void Transport::follow_settings(const Registers& assigned) {
   wake();
 }
 
+void Transport::take_signals(const Signals& signals) {
+  for (Path& path : paths_) {
+    if (path.is_open()) take_own_signal(path, signals);
+  }
+}
+
+void Transport::take_own_signal(Path& path, const Signals& signals) {
+  if (const auto found = signals.find(path.label().name); found != signals.end()) {
+    take_signal(path, found->second);
+    path.owe_signal();
+  }
+}
+
+void Transport::take_signal(Path& path, std::int16_t reading) {
+  path.signal = reading;
+  connection_.set_signal(path.label().index, now(), reading);
+}
+
 std::uint64_t Transport::write(const Message& message, std::uint16_t tag, bool psh) {
   packets_.push_back({encode(message)});
   connection_.write(packets_.back().message.size(), program_->wants_flow_tags ? tag : 0, psh);
@@ -155,6 +175,8 @@ void Transport::on_frame(Path& path, const Frame& frame) {
     inbox_.add(data->packet, data->message);
   } else if (const auto* ack = std::get_if<Ack>(&frame)) {
     take_data_ack(ack->data_ack);
+  } else if (const auto* reading = std::get_if<Reading>(&frame)) {
+    take_signal(path, reading->signal);
   } else if (const auto* goodbye = std::get_if<Goodbye>(&frame)) {
     listener_.on_broken("the other end says: " + std::string(goodbye->text));
   } else {

@@ -40,6 +40,8 @@ class Transport final : private Path::Host {
   void tick();
   // Takes on the settings' program, if it is new, with all of their registers. Otherwise it sets only these.
   void follow_settings(const Registers& assigned);
+  // For the open paths of those names, here and at the other end.
+  void take_signals(const Signals& signals);
 
   // There is always room for it, so callers ask room_bytes() first. Returns written_bytes().
   std::uint64_t write(const Message& message, std::uint16_t tag = 0, bool psh = true);
@@ -79,6 +81,8 @@ class Transport final : private Path::Host {
   [[nodiscard]] Nanoseconds now() const { return monotonic_time() - started_at_; }
   [[nodiscard]] const mptcp::SendQueues& queues() const { return connection_.queues(); }
   std::vector<mptcp::Subflow*> make_paths(Loop& loop);
+  void take_signal(Path& path, std::int16_t reading);
+  void take_own_signal(Path& path, const Signals& signals);
   void take_data_ack(std::uint64_t data_ack);
   void close_path(Path& path, const std::string& why);
   void turn();

@@ -3,7 +3,13 @@
 #ifndef MPTCP_RBS_HOOKS_H
 #define MPTCP_RBS_HOOKS_H
 
-enum { MPTCP_RBS_SCHEDULER = 44, MPTCP_RBS_REGISTER = 45, MPTCP_RBS_SKB_PROPERTIES = 46, MPTCP_RBS_COST = 47 };
+enum {
+  MPTCP_RBS_SCHEDULER = 44,
+  MPTCP_RBS_REGISTER = 45,
+  MPTCP_RBS_SKB_PROPERTIES = 46,
+  MPTCP_RBS_COST = 47,
+  MPTCP_RBS_SIGNAL = 48,
+};
 
 /* True if a program schedules this connection. After a fallback to TCP, Linux's own code sends the rest. */
 static inline bool mptcp_rbs_active(const struct mptcp_sock* msk) {
@@ -11,7 +17,8 @@ static inline bool mptcp_rbs_active(const struct mptcp_sock* msk) {
 }
 
 static inline bool mptcp_rbs_owns_option(int level, int option) {
-  return IS_ENABLED(CONFIG_MPTCP_RBS) && level == SOL_TCP && option >= MPTCP_RBS_SCHEDULER && option <= MPTCP_RBS_COST;
+  return IS_ENABLED(CONFIG_MPTCP_RBS) && level == SOL_TCP && option >= MPTCP_RBS_SCHEDULER &&
+         option <= MPTCP_RBS_SIGNAL;
 }
 
 int mptcp_rbs_setsockopt(struct sock* sk, int option, sockptr_t value, unsigned int length);

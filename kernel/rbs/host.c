@@ -40,6 +40,13 @@ static progmp_packet host_seek(struct progmp_env* env, bool unacked, progmp_pack
   return handle_of(env, rbs_queues_seek(queues, queues->packets.first + after, unacked, bit, &connection->scan_budget));
 }
 
+static progmp_packet host_seek_last(struct progmp_env* env, bool unacked, const struct progmp_subflow* not_sent_on) {
+  struct rbs_connection* connection = connection_of(env);
+  const u16 bit = not_sent_on ? bit_of(not_sent_on) : 0;
+
+  return handle_of(env, rbs_queues_seek_last(&connection->queues, unacked, bit, &connection->scan_budget));
+}
+
 static u32 host_count(struct progmp_env* env, enum progmp_queue queue) {
   return rbs_queues_count(&connection_of(env)->queues, queue);
 }
@@ -140,6 +147,7 @@ static const struct progmp_host host = {
     .penalize = host_penalize,
     .acked_on = host_acked_on,
     .seek = host_seek,
+    .seek_last = host_seek_last,
 };
 
 static u32 send_window_bytes(const struct rbs_connection* connection) {

@@ -38,6 +38,7 @@ static void print_info(struct seq_file* file, const struct rbs_program* program)
   print_value(file, program, "wrapped_line", READ_ONCE(program->wrapped_line));
   print_value(file, program, "step_limits", atomic64_read(&program->counters[RBS_STEP_LIMITS]));
   print_value(file, program, "overfills", atomic64_read(&program->counters[RBS_OVERFILLS]));
+  print_value(file, program, "missed_signals", atomic64_read(&program->counters[RBS_MISSED_SIGNALS]));
   print_value(file, program, "native", progmp_is_native(program->code));
 }
 
@@ -130,6 +131,7 @@ static const struct proc_file shared_files[] = {
     {"schedulers", 0644, show_schedulers, store_scheduler, PROGMP_MAX_SOURCE_BYTES},
     {"default", 0644, show_default, store_default, LONGEST_SETTING_BYTES},
     {"opt", 0644, show_opt, store_opt, LONGEST_SETTING_BYTES},
+    {"device-signals", 0644, rbs_signals_print, rbs_signals_store, PAGE_SIZE}, /* no program can have this name */
     {"info", 0444, show_info},
     {"measurements", 0444, show_measurements},
     {},

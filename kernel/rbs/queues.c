@@ -144,20 +144,38 @@ u64 rbs_queues_find(struct rbs_queues* queues, enum progmp_queue queue, u64 from
   return found;
 }
 
-/* Likewise in QU, without the packets that have this bit in sent_on, and if `unacked` those that have any in acked_on.
- */
+static struct progmp_sought* sought(struct rbs_queues* queues, bool unacked, u16 bit) {
+  struct progmp_sought* known = &queues->sought[unacked][ffs(bit)];
+
+  known->start = max(known->start, queues->packets.first);
+  return known;
+}
+
+static bool is_sought(const struct rbs_packet* packet, bool unacked, u16 bit) {
+  return !packet->hidden && !(packet->sent_on & bit) && !(unacked && packet->acked_on);
+}
+
+/* As rbs_queues_find() in QU, without the packets that have this bit in sent_on, or if `unacked` any in acked_on. */
 u64 rbs_queues_seek(struct rbs_queues* queues, u64 from, bool unacked, u16 bit, long* scan_budget) {
-  u64* start = &queues->sought[unacked][ffs(bit)];
+  u64* start = &sought(queues, unacked, bit)->start;
   u64 number;
 
-  *start = max(*start, queues->packets.first);
   for (number = max(from, *start); number < queues->head && *scan_budget >= 0; ++number, --*scan_budget) {
-    const struct rbs_packet* packet = rbs_packet(queues, number);
-
-    if (!packet->hidden && !(packet->sent_on & bit) && !(unacked && packet->acked_on)) break;
+    if (is_sought(rbs_packet(queues, number), unacked, bit)) break;
   }
   if (from <= *start) *start = number;
   return number < queues->head && *scan_budget >= 0 ? number : RBS_NO_PACKET;
+}
+
+u64 rbs_queues_seek_last(struct rbs_queues* queues, bool unacked, u16 bit, long* scan_budget) {
+  struct progmp_sought* known = sought(queues, unacked, bit);
+  u64 end = progmp_sought_skip(known, queues->head);
+
+  for (; end > known->start && *scan_budget >= 0; end = progmp_sought_skip(known, end - 1), --*scan_budget) {
+    if (is_sought(rbs_packet(queues, end - 1), unacked, bit)) break;
+  }
+  progmp_sought_note(known, end, queues->head);
+  return end > known->start && *scan_budget >= 0 ? end - 1 : RBS_NO_PACKET;
 }
 
 u32 rbs_queues_count(const struct rbs_queues* queues, enum progmp_queue queue) {

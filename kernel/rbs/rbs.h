@@ -17,6 +17,8 @@
 #include "../protocol.h"
 #include "progmp/progmp.h"
 #include "progmp/progress.h"
+#include "progmp/signal_level.h"
+#include "progmp/sought.h"
 #include "ring.h"
 
 /* programs.c */
@@ -28,6 +30,7 @@ enum rbs_counter {
   RBS_DROPPED_UNSENT,
   RBS_STEP_LIMITS,
   RBS_OVERFILLS,
+  RBS_MISSED_SIGNALS,
   RBS_COUNTERS,
 };
 
@@ -106,10 +109,10 @@ struct rbs_queues {
   struct rbs_ring packets;
   u64 head;
   u32 hidden_in_q, hidden_in_qu, in_rq;
-  u64 qu_from, rq_from, rq_end;           /* QU has nothing before qu_from, and RQ nothing outside [rq_from, rq_end) */
-  u64 sought[2][PROGMP_MAX_SUBFLOWS + 1]; /* for each kind of seek: nothing before this packet matches */
-  u64 first_seq;                          /* of the connection */
-  u8 tag;                                 /* for the next write */
+  u64 qu_from, rq_from, rq_end; /* QU has nothing before qu_from, and RQ nothing outside [rq_from, rq_end) */
+  struct progmp_sought sought[2][PROGMP_MAX_SUBFLOWS + 1];
+  u64 first_seq; /* of the connection */
+  u8 tag;        /* for the next write */
   bool write_finished;
 };
 
@@ -128,6 +131,7 @@ void rbs_queues_reinject(struct rbs_queues* queues, u64 number);
 void rbs_queues_reinject_range(struct rbs_queues* queues, u64 seq, u64 end);
 u64 rbs_queues_find(struct rbs_queues* queues, enum progmp_queue queue, u64 from, long* scan_budget);
 u64 rbs_queues_seek(struct rbs_queues* queues, u64 from, bool unacked, u16 bit, long* scan_budget);
+u64 rbs_queues_seek_last(struct rbs_queues* queues, bool unacked, u16 bit, long* scan_budget);
 u32 rbs_queues_count(const struct rbs_queues* queues, enum progmp_queue queue);
 void rbs_queues_pop(struct rbs_queues* queues, enum progmp_queue queue, u64 number);
 
@@ -150,6 +154,7 @@ struct rbs_subflow {
   u64 held_unsent;      /* TCP has sent those before this one */
   struct progmp_progress progress;
   u32 delivered; /* TCP's count, when last seen */
+  struct progmp_signal device_signal;
 };
 
 struct rbs_push {
@@ -157,7 +162,7 @@ struct rbs_push {
   struct rbs_subflow* subflow; /* NULL once it has closed */
 };
 
-enum { RBS_COSTS = 64 };
+enum { RBS_SETTABLE_IDS = 64 };
 
 struct rbs_connection {
   struct sock* sk;
@@ -167,9 +172,11 @@ struct rbs_connection {
   struct rbs_queues queues;
   struct rbs_ring pending; /* of struct rbs_push */
   struct rbs_subflow subflows[PROGMP_MAX_SUBFLOWS];
-  u16 open_subflows;    /* their bits */
-  u16 gathering;        /* those that rbs_offload_flush() has to look at; 0 while the socket is unlocked */
-  u32 costs[RBS_COSTS]; /* by ID, from 1 */
+  u16 open_subflows;           /* their bits */
+  u16 gathering;               /* those that rbs_offload_flush() has to look at; 0 while the socket is unlocked */
+  u32 costs[RBS_SETTABLE_IDS]; /* by ID, from 1 */
+  struct progmp_signal signals[RBS_SETTABLE_IDS]; /* likewise */
+  bool missed_signal;
 
   struct hrtimer wake;
   u64 wake_ns; /* when WAKE_AFTER wants a run; 0 if it doesn't */
@@ -209,6 +216,12 @@ void rbs_progress_update(struct rbs_subflow* subflow, struct rbs_queues* queues,
 void rbs_progress_show(struct rbs_subflow* subflow, u64 now_ns);
 u32 rbs_progress_unsent(struct rbs_subflow* subflow); /* segments */
 
+/* signals.c */
+
+int rbs_signals_store(struct seq_file* file, char* text, size_t bytes);
+int rbs_signals_print(struct seq_file* file, void* unused);
+void rbs_signals_show(struct rbs_connection* connection, struct rbs_subflow* subflow);
+
 /* offload.c */
 
 void rbs_offload_flush(struct rbs_connection* connection);
@@ -241,6 +254,7 @@ int rbs_use_program(struct rbs_connection* connection, const char* name);
 /* trace.c */
 
 extern const struct proc_ops rbs_trace_ops;
+bool rbs_trace_is_open(void);
 bool rbs_trace_begin(const struct rbs_connection* connection); /* if true, rbs_trace_end() must follow */
 void rbs_trace_print(const char* text);
 void rbs_trace_action(const struct rbs_connection* connection, const struct progmp_subflow* subflow,

@@ -36,8 +36,22 @@ static int set_cost(struct rbs_connection* connection, sockptr_t value, unsigned
 
   if (length != sizeof(wanted)) return -EINVAL;
   if (copy_from_sockptr(&wanted, value, length)) return -EFAULT;
-  if (wanted.id < 1 || wanted.id > RBS_COSTS) return -EINVAL;
-  connection->costs[array_index_nospec(wanted.id - 1, RBS_COSTS)] = wanted.cost;
+  if (wanted.id < 1 || wanted.id > RBS_SETTABLE_IDS) return -EINVAL;
+  connection->costs[array_index_nospec(wanted.id - 1, RBS_SETTABLE_IDS)] = wanted.cost;
+  return 0;
+}
+
+static int set_signal(struct rbs_connection* connection, sockptr_t value, unsigned int length) {
+  struct {
+    u32 id;
+    s32 reading;
+  } wanted;
+
+  if (length != sizeof(wanted)) return -EINVAL;
+  if (copy_from_sockptr(&wanted, value, length)) return -EFAULT;
+  if (wanted.id < 1 || wanted.id > RBS_SETTABLE_IDS || !progmp_is_reading(wanted.reading)) return -EINVAL;
+  progmp_signal_take(&connection->signals[array_index_nospec(wanted.id - 1, RBS_SETTABLE_IDS)], ktime_get_ns(),
+                     wanted.reading);
   return 0;
 }
 
@@ -68,6 +82,8 @@ int mptcp_rbs_setsockopt(struct sock* sk, int option, sockptr_t value, unsigned 
     error = set_tag(connection, value, length);
   } else if (option == MPTCP_RBS_COST) {
     error = set_cost(connection, value, length);
+  } else if (option == MPTCP_RBS_SIGNAL) {
+    error = set_signal(connection, value, length);
   } else {
     error = (option == MPTCP_RBS_SCHEDULER ? set_scheduler : set_register)(connection, value, length);
     if (!error && rbs_ring_length(&connection->queues.packets)) __mptcp_push_pending(sk, 0);

@@ -146,6 +146,9 @@ static void read_properties(struct rbs_subflow* subflow, u64 now_ns, u32 now_ms)
 }
 
 void rbs_subflows_read_properties(struct rbs_connection* connection) {
+  const bool shows_signals =
+      progmp_reads_signal(progmp_properties_read(connection->program->code)) || rbs_trace_is_open();
+
   for (u32 i = 0; i < connection->env.subflow_count; ++i) {
     struct rbs_subflow* subflow = rbs_listed_subflow(connection, i);
     const u32 index = subflow->view.property[PROGMP_ID] - 1;
@@ -154,7 +157,8 @@ void rbs_subflows_read_properties(struct rbs_connection* connection) {
     rbs_offload_show(subflow);
     rbs_progress_update(subflow, &connection->queues, connection->now_ns);
     rbs_progress_show(subflow, connection->now_ns);
-    subflow->view.property[PROGMP_COST] = index < RBS_COSTS ? connection->costs[index] : 0;
+    subflow->view.property[PROGMP_COST] = index < RBS_SETTABLE_IDS ? connection->costs[index] : 0;
+    if (shows_signals) rbs_signals_show(connection, subflow);
   }
 }
 

@@ -46,12 +46,14 @@ static void add_subflow(const struct progmp_program* program, const struct progm
   seq_buf_putc(&trace->line, '}');
 }
 
+bool rbs_trace_is_open(void) { return READ_ONCE(trace); }
+
 bool rbs_trace_begin(const struct rbs_connection* connection) {
   const struct rbs_queues* queues = &connection->queues;
   const struct progmp_env* env = &connection->env;
   const struct rbs_packet* top = queues->head == queues->packets.end ? NULL : rbs_packet(queues, queues->head);
 
-  if (!READ_ONCE(trace)) return false;
+  if (!rbs_trace_is_open()) return false;
   mutex_lock(&trace_lock);
   if (!trace) {
     mutex_unlock(&trace_lock);

@@ -85,7 +85,7 @@ RegisterChange register_change_from(nb::handle object) {
   return change;
 }
 
-PathSetup path_from(nb::handle object) {
+PathSetup path_from(nb::handle object, Setup& borrower) {
   PathSetup path;
   read(object, "name", path.name);
   read(object, "links", path.links);
@@ -93,6 +93,9 @@ PathSetup path_from(nb::handle object) {
   read(object, "backup_flips_ns", path.backup_flips);
   read(object, "cost_thousandths", path.cost_thousandths);
   read(object, "join_ns", path.join);
+  if (const nb::object signal = object.attr("signal"); !signal.is_none()) {
+    path.signal = {borrow<Nanoseconds>(signal, "starts_ns", borrower), borrow<double>(signal, "values", borrower)};
+  }
   return path;
 }
 
@@ -119,6 +122,7 @@ ClientSetup client_from(nb::handle object) {
 WorkloadSetup workload_from(nb::handle object, nb::handle writes, nb::handle client, Setup& borrower) {
   WorkloadSetup workload;
   read(object, "end_register", workload.end_register);
+  read(object, "_coded_bytes", workload.coded_bytes);
   if (!client.is_none()) workload.client = client_from(client);
   workload.bulk = writes.is_none() && client.is_none();
   if (writes.is_none()) return workload;
@@ -201,7 +205,8 @@ Setup setup_from(nb::handle object, nb::handle phases, nb::handle client) {
   for (const nb::handle link : links) setup.links.push_back(link_from(link, phases[setup.links.size()], setup));
   setup.reorders = std::ranges::any_of(setup.links, [](const LinkSetup& link) { return link.reorder != 0; });
   if (nb::len(phases) > setup.links.size()) add_return_links(links, phases, setup);
-  setup.paths = read_each(object, "paths", path_from);
+  const nb::object paths = object.attr("paths");
+  for (const nb::handle path : paths) setup.paths.push_back(path_from(path, setup));
   setup.cross = read_each(object, "cross", cross_from);
   setup.workload = workload_from(object.attr("workload"), object.attr("writes"), client, setup);
   setup.register_changes = read_each(object, "register_changes", register_change_from);

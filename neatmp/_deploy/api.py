@@ -11,13 +11,13 @@ import struct
 
 FOLDER = "/proc/net/mptcp_net/rbs"
 
-_COST_OPTION = 47
+_COST_OPTION, _SIGNAL_OPTION = 47, 48
 _SPACE = r"(?:\s|/\*(?:[^*]|\*(?!/))*\*/|//[^\n]*\n)"
 _DECLARATION = rf"\ufeff?{_SPACE}*SCHEDULER\b{_SPACE}*(\w+)\b(?![\udc80-\udc9f\udca1-\udcff])"  # no stray byte
 
 
 def _require_progmp() -> None:
-    """Later kernels give options 44 to 47 other meanings, so setting one blindly would change TCP's timers."""
+    """Later kernels give options 44 to 48 other meanings, so setting one blindly would change TCP's timers."""
     if not os.path.isdir(FOLDER):
         raise FileNotFoundError(errno.ENOENT, "this kernel has no ProgMP", FOLDER)
 
@@ -115,6 +115,13 @@ class ProgMp:
         if not (1 <= subflow_id <= 64 and 0 <= cost < 2**32):
             raise OSError(errno.EINVAL, "a subflow's ID is from 1 to 64, and its cost an unsigned 32-bit integer")
         _set_option(sock, _COST_OPTION, struct.pack("II", subflow_id, cost))
+
+    @staticmethod
+    def setSignal(sock: socket.socket, subflow_id: int, reading: int) -> None:
+        """Give the subflow with this ID a reading of its signal, such as -67 for so many dBm. The original lacks it."""
+        if not (1 <= subflow_id <= 64 and -200 <= reading <= 200):
+            raise OSError(errno.EINVAL, "a subflow's ID is from 1 to 64, and a reading from -200 to 200")
+        _set_option(sock, _SIGNAL_OPTION, struct.pack("Ii", subflow_id, reading))
 
     @staticmethod
     def isMultipath() -> None:

@@ -27,7 +27,9 @@ def split_unit(cell: str) -> tuple[str, str]:
     if cell.endswith("%"):
         return cell[:-1].rstrip(), "%"
     match = _WITH_UNIT.fullmatch(cell) if cell[-1:].isalpha() else None
-    return (match[1], match[2]) if match and is_unit(match[2]) else (cell, "")
+    return (
+        (match[1], match[2]) if match and (is_unit(match[2]) or match[2] in ("dBm", "dbm", "DBM", "dB")) else (cell, "")
+    )
 
 
 def is_value(cell: str) -> bool:

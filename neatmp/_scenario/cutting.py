@@ -31,7 +31,12 @@ from neatmp._toml import BadValue, Document, Key, read_toml
 
 _OPENING = "# Cut from "
 _LONGEST_LOG_NS = 366 * DAY_NS
-_COLUMNS = {"rate": ("rate_mbps", 1e6), "delay": ("one_way_ms", 1e6), "loss": ("loss_share", 1)}
+_COLUMNS = {
+    "rate": ("rate_mbps", 1e6),
+    "delay": ("one_way_ms", 1e6),
+    "loss": ("loss_share", 1),
+    "signal": ("signal_dbm", 1),
+}
 
 
 class _Track(NamedTuple):
@@ -59,7 +64,9 @@ class _Cutter:
         """Each with its id. One in which every path is dead is left out."""
         names, logs = zip(*(self._read(track, match) for track in tracks), strict=True)
         check_clocks(dict(zip(names, logs, strict=True)))
-        spans = shared([covered(each, each.period_ns if each.origin == MAHIMAHI else self.max_gap_ns) for each in logs])
+        holds = [each.origin == MAHIMAHI or track.measure == "signal" for track, each in zip(tracks, logs, strict=True)]
+        gaps_ns = [each.period_ns if held else self.max_gap_ns for each, held in zip(logs, holds, strict=True)]
+        spans = shared(list(map(covered, logs, gaps_ns)))
         length_ns, number, left_out = self.table.duration, 0, 0
         routes = [path.links or [path_name(path, index)] for index, path in enumerate(self.table.path)]
         for start_ns, end_ns in spans:

@@ -37,7 +37,8 @@ def _workload_content(workload: Workload, setup: Setup) -> list[object]:
     if type(workload) is Stream:
         return ["stream", setup.mss, workload._interval_ns(setup.mss), None, None, []]
     if type(workload) is Objects:
-        return ["objects", workload.size, workload.interval, workload.deadline, workload.end_register, workload.tags]
+        kind = "coded objects" if workload.coded else "objects"
+        return [kind, workload.size, workload.interval, workload.deadline, workload.end_register, workload.tags]
     make = rehearse if workload._reacts else Workload._schedule
     schedules = (make(workload, setup.duration_ns, setup.mss, seed) for seed in range(_SEEDS_SAMPLED))
     keys = {key: repr(getattr(workload, key)) for key in keys_of(type(workload)) if key not in ("registers", "file")}

@@ -17,7 +17,7 @@ from neatmp._scenario.setup import (
     Variation,
 )
 from neatmp._scenario.units import MILLISECOND, SECOND
-from neatmp._scenario.variations import draw_variations
+from neatmp._scenario.variations import draw_signal, draw_variations
 
 CROSS_START_JITTER_NS = 50 * MILLISECOND
 
@@ -35,12 +35,15 @@ def draw_setup(template: Setup, ranges: tuple[LinkRange, ...], trace_start: Rang
     trace_start_ns = round(_uniform(seed, "trace_start", *trace_start))
     variations = draw_variations(template, seed, trace_start_ns)
     links = _draw_links(template, ranges, variations, seed)
+    paths = template.paths
+    if any(link.has_signal for link in links):
+        paths = tuple(replace(path, signal=draw_signal(template, path, seed, trace_start_ns)) for path in paths)
     return replace(
         template,
         seed=seed,
         trace_start_ns=trace_start_ns,
         links=links,
-        paths=_with_join_times(template.paths, links),
+        paths=_with_join_times(paths, links),
         cross=_draw_cross(template, seed),
         variations=variations,
     )

@@ -45,11 +45,11 @@ class NamedFiles:
         """The name of the link's log of a measure, and how to read it."""
         name = getattr(link, TRACE_KEYS[measure]).replace(ID, match or ID)
         query = Query(self._find((*key, TRACE_KEYS[measure]), name, shipped_traces()), measure)
-        column, unit, interval_ns = (getattr(link, query.key(each)) for each in ("column", "unit", "interval"))
+        column, unit, interval_ns = (getattr(link, query.key(each), None) for each in ("column", "unit", "interval"))
         return name, replace(query, column=column, unit=unit, interval_ns=interval_ns)
 
     def series(self, key: Key, link: LinkTable, measure: Measure, match: str | None) -> NamedSeries | None:
-        """The link's trace of delay or of loss, if it has one."""
+        """The link's trace of delay, loss or signal, if it has one."""
         given: str | NamedSeries | None = getattr(link, TRACE_KEYS[measure])
         if not isinstance(given, str):
             for setting in sorted(link.model_fields_set & {f"{measure}_unit", f"{measure}_column"}):
@@ -104,4 +104,6 @@ class NamedFiles:
         except (OSError, ValueError):
             beside = []
         fix = suggest(name, {*beside, *shipped} - {name}, f"give its path from {self._folder}")
+        if key[-1] == "signal" and not Path(name).suffix:
+            fix = f'for a column of the link\'s trace, write signal_column = "{name}"'
         raise self._document.error(key, f"there is no file '{name}'", "add `foreach`" if ID in name else fix)

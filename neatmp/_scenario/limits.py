@@ -18,6 +18,7 @@ MAX_WRITE_BYTES = 1 << 30
 MAX_PAGE_OBJECTS = 10_000
 MAX_REQUESTS = 1_000_000  # per simulation
 MAX_COST = 1e9
+MAX_SIGNAL = 200  # either way, as in progmp/signal_level.h
 
 MIN_RATE_BPS, MAX_RATE_BPS = 1e3, 100e9
 

@@ -11,6 +11,7 @@ from neatmp._arguments import FilePath, checked
 from neatmp._errors import InputError
 from neatmp._files import PACKAGE, expand_home, locate, suggest
 from neatmp._scenario.files import ID, NamedFiles
+from neatmp._scenario.logs.steps import TRACE_KEYS
 from neatmp._scenario.overrides import apply_overrides
 from neatmp._scenario.scenario import Scenario, Source
 from neatmp._scenario.schema import ScenarioTable
@@ -112,7 +113,7 @@ def build_scenarios(
     if table.foreach:
         matches = ids = files.ids(table.foreach)
         links = [link for _, link in link_tables(document, table).values()]
-        file_names = [table.objective, *(name for k in links for name in (k.trace, k.delay_trace, k.loss_trace))]
+        file_names = [table.objective, *(getattr(link, key) for link in links for key in TRACE_KEYS.values())]
         file_names.append((table.workload.model_extra or {}).get("file"))
         if not overrides and not any(ID in str(file_name) for file_name in file_names):
             cause = f"no other file name has {ID} in it, so all the scenarios would be the same"

@@ -1,16 +1,19 @@
-"""A link's `delay_trace` and `loss_trace`, once they are read from a file or from arrays."""
+"""A link's `delay_trace`, `loss_trace` and `signal`, once they are read from a file or from arrays."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from neatmp._scenario.limits import MAX_TRACE_NS
+from neatmp._scenario.limits import MAX_SIGNAL, MAX_TRACE_NS
 from neatmp._scenario.series import Series
 from neatmp._scenario.units import SECOND, time_unit_ns
 from neatmp._toml import BadValue
+
+Values = NDArray[np.float64]
 
 _MAX_DELAY_NS = 10 * SECOND
 
@@ -27,14 +30,26 @@ class NamedSeries:
 def delays_of_arrays(arrays: Sequence[Any], unit: str | None) -> NamedSeries:
     if not (scale := time_unit_ns(unit or "")):
         raise BadValue("the delays have no unit of time", 'give `delay_unit="ms"` or the like')
-    return _of_arrays(arrays, scale, _MAX_DELAY_NS, "one-way delays from 0 to 10 s")
+    return _of_arrays(arrays, scale, (0, _MAX_DELAY_NS), "one-way delays from 0 to 10 s")
 
 
 def losses_of_arrays(arrays: Sequence[Any]) -> NamedSeries:
-    return _of_arrays(arrays, 1, 1, "shares from 0 to 1")
+    return _of_arrays(arrays, 1, (0, 1), "shares from 0 to 1")
 
 
-def _of_arrays(arrays: Sequence[Any], scale: int, most: int, what: str) -> NamedSeries:
+def signals_of_arrays(arrays: Sequence[Any]) -> NamedSeries:
+    return _of_arrays(arrays, 1, (-MAX_SIGNAL, MAX_SIGNAL), f"readings from -{MAX_SIGNAL} to {MAX_SIGNAL}", _filled)
+
+
+def _filled(readings: Values) -> Values:
+    """As in a log, the reading before a NaN holds, and the first one holds from the start."""
+    has_one = ~np.isnan(readings)
+    return readings[np.maximum.accumulate(np.where(has_one, np.arange(len(readings)), has_one.argmax()))].round()
+
+
+def _of_arrays(
+    arrays: Sequence[Any], scale: int, ends: tuple[int, int], what: str, tidy: Callable[[Values], Values] = np.asarray
+) -> NamedSeries:
     """As in a log, the first time is 0, and the last value holds as long as the one before it."""
     fix = f"give (times in seconds, {what})"
     try:
@@ -44,11 +59,11 @@ def _of_arrays(arrays: Sequence[Any], scale: int, most: int, what: str) -> Named
     if columns.ndim != 2 or len(times_s) < 2:
         raise BadValue("the arrays have fewer than two numbers, or several dimensions", fix)
     with np.errstate(all="ignore"):
-        starts_ns, values = np.round((times_s - times_s[0]) * SECOND), values * scale
+        starts_ns, values = np.round((times_s - times_s[0]) * SECOND), tidy(values * scale)
         checks = {
             "the time does not rise, or is over 24 h from the first": (np.diff(starts_ns, prepend=-1) > 0)
             & (starts_ns <= MAX_TRACE_NS),
-            "the value is missing or outside the limits": (values >= 0) & (values <= most),
+            "the value is missing or outside the limits": (values >= ends[0]) & (values <= ends[1]),
         }
     for cause, passes in checks.items():
         if not passes.all():
@@ -60,7 +75,7 @@ def _of_arrays(arrays: Sequence[Any], scale: int, most: int, what: str) -> Named
 
 
 def without_repeats(series: Series) -> Series:
-    changes = np.diff(series.values, prepend=-1.0) != 0
+    changes = np.diff(series.values, prepend=np.nan) != 0
     return replace(series, starts_ns=series.starts_ns[changes], values=series.values[changes])
 
 

@@ -8,7 +8,7 @@ from neatmp._arguments import FilePath, checked
 from neatmp._scenario.files import NamedFiles
 from neatmp._scenario.keywords import Keywords
 from neatmp._scenario.logs.steps import TRACE_KEYS
-from neatmp._scenario.named_series import delays_of_arrays, losses_of_arrays
+from neatmp._scenario.named_series import delays_of_arrays, losses_of_arrays, signals_of_arrays
 from neatmp._scenario.schema import CrossTable, EventTable, LinkTable, NamedLinkTable, PathTable
 from neatmp._scenario.timeline import check_event
 from neatmp._scenario.topology import check_cross, check_link, check_route
@@ -34,6 +34,7 @@ class _Part:
             "trace": lambda arrays: trace_of_arrays(arrays, data.pop("trace_unit", None)),
             "delay_trace": lambda arrays: delays_of_arrays(arrays, data.pop("delay_unit", None)),
             "loss_trace": losses_of_arrays,
+            "signal": signals_of_arrays,
         }
         for key, read in readers.items():
             try:
@@ -46,7 +47,7 @@ class _Part:
         check_link(self._keywords, (), name, table)
         files, data = NamedFiles(self._keywords, pathlib.Path.cwd()), self._keywords.data
         for measure, key in TRACE_KEYS.items():
-            if key in data:
+            if key in table.model_fields_set:
                 data[key] = (
                     files.trace((), table, None) if measure == "rate" else files.series((), table, measure, None)
                 )
@@ -88,7 +89,10 @@ class Link(_Part):
         return_rate: The rate of the ACKs' direction. The default is no limit.
         return_queue: How many ACKs can wait for that rate. The default is 50.
         return_loss: The share of ACKs lost at random. The default is 0.
-        model: "starlink" pauses every 15 s and draws a new `rate` and `delay`, for which it has defaults.
+        model: "starlink" pauses every 15 s and draws a new `rate` and `delay`. "train" is a Wi-Fi radio on a train,
+            with handovers and a signal. Both have defaults for `rate`, `delay` and `queue`.
+        signal: What schedulers see as `SIGNAL`, such as RSSI: a log, or a pair of arrays (times in seconds, dBm).
+        signal_column: The column of that log to read. Without `signal`, it is a column of `trace`.
     """
 
     @checked
@@ -122,6 +126,8 @@ class Link(_Part):
         return_queue: int | str | None = None,
         return_loss: Varying | None = None,
         model: str | None = None,
+        signal: FilePath | Sequence[Any] | None = None,
+        signal_column: str | None = None,
     ) -> None:
         super().__init__(locals())
         self._read_arrays()
@@ -158,7 +164,10 @@ class Path(_Part):
         return_rate: The rate of the ACKs' direction. The default is no limit.
         return_queue: How many ACKs can wait for that rate. The default is 50.
         return_loss: The share of ACKs lost at random. The default is 0.
-        model: "starlink" pauses every 15 s and draws a new `rate` and `delay`, for which it has defaults.
+        model: "starlink" pauses every 15 s and draws a new `rate` and `delay`. "train" is a Wi-Fi radio on a train,
+            with handovers and a signal. Both have defaults for `rate`, `delay` and `queue`.
+        signal: What schedulers see as `SIGNAL`, such as RSSI: a log, or a pair of arrays (times in seconds, dBm).
+        signal_column: The column of that log to read. Without `signal`, it is a column of `trace`.
         links: In place of all those: the names of the scenario's links, from sender to receiver.
         backup: The flag that schedulers see.
         cost: The relative cost of each byte sent. Schedulers see it as `COST`, in thousandths.
@@ -195,6 +204,8 @@ class Path(_Part):
         return_queue: int | str | None = None,
         return_loss: Varying | None = None,
         model: str | None = None,
+        signal: FilePath | Sequence[Any] | None = None,
+        signal_column: str | None = None,
         links: str | Sequence[str] | None = None,
         backup: bool = False,
         cost: float = 0,

@@ -177,6 +177,9 @@ class Scenario:
                 raise document.error((key,), f"'{key}' holds fewer than two packets", fix)
         topology = Topology(document, table, files, source.match)
         workload = build_workload(document, table, files, source.match)
+        if workload._coded_bytes > min(table.send_buffer, table.receive_buffer):
+            fix = f'give send_buffer and receive_buffer "{workload._coded_bytes}B" or more'
+            raise document.error(("workload", "coded"), "a coded object must fit into both buffers whole", fix)
         link_changes, register_changes = build_changes(document, table, topology, workload)
         template = Setup(
             seed=0,

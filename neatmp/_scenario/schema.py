@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, PlainValidator, model_validator
@@ -24,8 +25,11 @@ from neatmp._toml import BadValue, Table, shorten
 
 CONGESTION_CONTROLS = ("reno", "cubic", "bbr", "lia", "olia", "balia", "wvegas", "cmpbbr")
 DEFAULT_BUFFER_BYTES = 4 << 20
-# The advertised rates, and delays whose round trips have the measured quartiles of 40 and 60 ms.
-_STARLINK_DEFAULTS = {"rate": ["100Mbit", "200Mbit"], "delay": ["15ms", "35ms"], "queue": "100ms"}
+_MODELS: dict[str, dict[str, Any]] = {
+    # The advertised rates, and delays whose round trips have the measured quartiles of 40 and 60 ms.
+    "starlink": {"rate": ["100Mbit", "200Mbit"], "delay": ["15ms", "35ms"], "queue": "100ms"},
+    "train": {"rate": "30Mbit", "delay": "5ms", "queue": "100ms"},
+}
 
 Parser = Callable[[object], float]
 
@@ -189,7 +193,7 @@ class Section(Table):
 
 
 class LinkTable(Section):
-    model: Annotated[str, _one_of("starlink")] | None = None
+    model: Annotated[str, _one_of(*_MODELS)] | None = None
     rate: Annotated[Range, PlainValidator(_or_range(_link_rate))] | None = None
     trace: Annotated[str | NamedTrace, PlainValidator(_trace)] | None = None
     trace_unit: Annotated[str, AfterValidator(_rate_unit)] | None = None
@@ -207,6 +211,8 @@ class LinkTable(Section):
     loss_trace: Annotated[str | NamedSeries, PlainValidator(_series)] | None = None
     loss_column: Title | None = None
     loss_unit: Title | None = None
+    signal: Annotated[str | NamedSeries, PlainValidator(_series)] | None = None
+    signal_column: Title | None = None
     burst_length: Period | None = None
     burst_gap: Period | None = None
     burst_loss: Annotated[float, PlainValidator(_loss)] = 1.0
@@ -218,8 +224,15 @@ class LinkTable(Section):
 
     @model_validator(mode="before")
     @classmethod
-    def _add_the_models_defaults(cls, data: Any) -> Any:
-        return _STARLINK_DEFAULTS | data if isinstance(data, dict) and "model" in data else data
+    def _add_defaults(cls, data: Any) -> Any:
+        """Those of the model. A column of signals is in the log of the rates, unless another is named."""
+        if not isinstance(data, dict):
+            return data
+        if "signal_column" in data and isinstance(data.get("trace"), str):
+            data = {"signal": data["trace"]} | data
+        with suppress(KeyError, BadValue):  # the field says what is wrong with it
+            return _MODELS[choose(data["model"], _MODELS)] | data
+        return data
 
 
 class NamedLinkTable(LinkTable):

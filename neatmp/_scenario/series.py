@@ -1,4 +1,4 @@
-"""Delay and loss over time, from logs."""
+"""Delay, loss and signal over time, from logs."""
 
 from neatmp._files import read_text
 from neatmp._scenario.logs import read_log
@@ -10,5 +10,6 @@ __all__ = ["Series", "read_series"]
 def read_series(query: Query) -> Series:
     if series := read_log(read_text(query.file), query):
         return series
-    fix = f"give the output of ping or irtt, or a log with columns for the time and the {query.measure}"
+    tools = "the output of ping or irtt, or " * (query.measure != "signal")
+    fix = f"give {tools}a log with columns for the time and the {query.measure}"
     raise query.error(1, "the file holds no measurements", fix)

@@ -82,11 +82,17 @@ class LinkSetup:
     bursts: Bursts | None = None
     starlink: Starlink | None = None
     return_delay_varies: bool = False  # as the delay does
+    train_behind_m: float | None = None  # for a radio on a train, how far it is from the front
+    signal: "Series | None" = None  # engines see it as `PathSetup.signal`
+
+    @property
+    def has_signal(self) -> bool:
+        return self.signal is not None or self.train_behind_m is not None
 
     @property
     def traces(self) -> "dict[str, Trace | Series]":
         """The recordings that it plays, by the setting that follows each."""
-        traces = {"rate_bps": self.trace, "delay_ns": self.delay_trace, "loss": self.loss_trace}
+        traces = {"rate_bps": self.trace, "delay_ns": self.delay_trace, "loss": self.loss_trace, "signal": self.signal}
         return {setting: trace for setting, trace in traces.items() if trace}
 
 
@@ -95,7 +101,7 @@ class Variation:
     """Steps of one setting of a link. They replace the link's own value, but never lower its loss."""
 
     link: int
-    setting: str  # a field of LinkChange
+    setting: str  # a field of LinkChange, or "signal"
     starts_ns: NDArray[np.int64]  # from 0, and never falling
     values: NDArray[np.float64]
     until_ns: int | None  # when an event takes over
@@ -134,6 +140,7 @@ class PathSetup:
     join_ns: int
     _: KW_ONLY
     backup_flips_ns: tuple[int, ...] = ()  # when `backup` turns into its opposite
+    signal: Variation | None = None  # drawn; in whole dBm
 
     @property
     def cost_thousandths(self) -> int:
@@ -218,7 +225,9 @@ class Setup:
     links: tuple[LinkSetup, ...]
     paths: tuple[PathSetup, ...]
     cross: tuple[CrossSetup, ...]
-    workload: "Workload"  # engines read only its type, deadline_ns and end_register, and `writes` or its client
+    workload: (
+        "Workload"  # engines read only its type, deadline_ns, end_register, _coded_bytes, and `writes` or its client
+    )
     link_changes: tuple[LinkChange, ...]  # by time
     register_changes: tuple[RegisterChange, ...]  # by time
     _: KW_ONLY

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from neatmp._files import suggest
+from neatmp._scenario import train
 from neatmp._scenario.draw import LinkRange, with_sized_queue
 from neatmp._scenario.files import NamedFiles
 from neatmp._scenario.schema import CrossTable, LinkTable, PathTable, QueueLimit, Range, ScenarioTable
@@ -30,6 +31,7 @@ _NEEDS = {
     "delay_unit": "delay_trace",
     "loss_column": "loss_trace",
     "loss_unit": "loss_trace",
+    "signal_column": "signal",
     "burst_length": "burst_gap",
     "burst_gap": "burst_length",
     "burst_loss": "burst_length",
@@ -83,9 +85,11 @@ def check_link(document: Document, key: Key, name: str, link: LinkTable) -> None
     for one, other in _NEEDS.items():
         if one in link.model_fields_set and other not in link.model_fields_set:
             raise error((*key, one), f"'{name}' has a {one} but no {other}", f"remove it, or add a {other}")
+    if link.model == "train" and link.signal:
+        raise error((*key, "signal"), f"'{name}' is a train's radio, which has a signal already", "remove one")
     if link.rate and link.trace:
         raise error((*key, "trace"), f"'{name}' has both a rate and a trace", "remove one")
-    if link.trace_interval and not (link.trace or link.delay_trace or link.loss_trace):
+    if link.trace_interval and not (link.trace or link.delay_trace or link.loss_trace or link.signal):
         raise error(
             (*key, "trace_interval"), f"'{name}' has a trace_interval but no trace", "remove it, or add a trace"
         )
@@ -141,12 +145,14 @@ class Topology:
             named = self._files.trace(key, table, self._match)
             trace, rate_bps = named.trace, nominal_rate_bps(named.trace)
             self.played.append(PlayedTrace(index, "rate_bps", named.name, trace))
-        delays, losses = (self._files.series(key, table, measure, self._match) for measure in ("delay", "loss"))
-        for setting, each in (("delay_ns", delays), ("loss", losses)):
+        delays, losses, signals = (
+            self._files.series(key, table, measure, self._match) for measure in ("delay", "loss", "signal")
+        )
+        for setting, each in (("delay_ns", delays), ("loss", losses), ("signal", signals)):
             self.played += [PlayedTrace(index, setting, each.name, each.series)] if each else []
         delay = Range(delays.series.mean, delays.series.mean) if delays else table.delay
         assert delay
-        starlink = Starlink(table.rate, delay) if table.model and table.rate else None
+        starlink = Starlink(table.rate, delay) if table.model == "starlink" and table.rate else None
         queue = table.queue or QueueLimit(_DEFAULT_QUEUE_PACKETS[table.aqm])
         drawn = {
             ("rate_bps",): None if starlink else table.rate,
@@ -179,14 +185,24 @@ class Topology:
             loss_trace=losses.series if losses else None,
             starlink=starlink,
             return_delay_varies=bool(starlink or table.delay_trace) and not table.return_delay,
+            train_behind_m=self._behind_m(name),
+            signal=signals.series if signals else None,
         )
         if table.burst_length and table.burst_gap:
             link = replace(link, bursts=Bursts(table.burst_length, table.burst_gap, table.burst_loss))
         return with_sized_queue(link, self._table.mss)
 
+    def _behind_m(self, name: str) -> float | None:
+        """A train's radios are spread evenly from its front to its rear."""
+        radios = [each for each, (_, link) in self.tables.items() if link.model == "train"]
+        return train.LENGTH_M * radios.index(name) / max(len(radios) - 1, 1) if name in radios else None
+
     def _path(self, index: int, table: PathTable) -> PathSetup:
         name = path_name(table, index)
         links = self.indices(("path", index, "links"), table.links or [name])
+        if len(radios := [self.links[each].name for each in links if self.links[each].has_signal]) > 1:
+            cause = f"a path has one signal, but '{name}' crosses '{radios[0]}' and '{radios[1]}', which both have one"
+            raise self._document.error(("path", index, "links"), cause, "keep the signal of one link")
         return PathSetup(name, links, table.backup, float(table.cost), join_ns=0)
 
     def _cross(self, key: Key, table: CrossTable) -> CrossSetup:

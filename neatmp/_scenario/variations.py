@@ -1,4 +1,4 @@
-"""What changes a link between its events: traces of delay and loss, bursts of loss, and Starlink's reconfigurations.
+"""What changes a link between its events: traces of delay and loss, bursts of loss, and the links' models.
 
 Each becomes steps over one run. They depend on the seed alone, so every engine and scheduler meets the same ones, and
 a longer run begins as a shorter one does.
@@ -10,9 +10,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from neatmp._scenario import train
 from neatmp._scenario.limits import MIN_RATE_BPS
 from neatmp._scenario.series import Series
-from neatmp._scenario.setup import Bursts, LinkSetup, Setup, Starlink, Variation
+from neatmp._scenario.setup import Bursts, LinkSetup, PathSetup, Setup, Starlink, Variation
 from neatmp._scenario.units import MICROSECOND, MILLISECOND, SECOND
 
 # docs/links.md has the sources. The pause stands for the spike of latency that was measured at a handover.
@@ -31,14 +32,28 @@ def draw_variations(template: Setup, seed: int, trace_start_ns: int) -> tuple[Va
     return tuple(found)
 
 
+def draw_signal(template: Setup, path: PathSetup, seed: int, trace_start_ns: int) -> Variation | None:
+    """That of the one link on the path that has any."""
+    for index in path.links:
+        link, steps = template.links[index], None
+        if link.signal:
+            steps = _unrolled(link.signal, trace_start_ns, template.duration_ns)
+        elif link.train_behind_m is not None:
+            scans = list(train.scans(seed, link.train_behind_m, template.duration_ns))
+            steps = [max(scan.at_ns, 0) for scan in scans], [float(scan.rssi_dbm) for scan in scans]
+        if steps:
+            return Variation(index, "signal", np.asarray(steps[0]), np.asarray(steps[1]), None)
+    return None
+
+
 def first_change_ns(setup: Setup, link: int, setting: str) -> int | None:
-    changes = (each for each in setup.link_changes if each.link == link and getattr(each, setting) is not None)
+    changes = (each for each in setup.link_changes if each.link == link and getattr(each, setting, None) is not None)
     return next((change.at_ns for change in changes), None)
 
 
 def expected_steps(link: LinkSetup, duration_ns: int) -> float:
     """A trace counts in whole loops, because a run may fall on its busiest part."""
-    traces = (series for series in (link.delay_trace, link.loss_trace) if series)
+    traces = (series for series in (link.delay_trace, link.loss_trace, link.signal) if series)
     steps = sum(len(series.starts_ns) * -(-duration_ns // series.period_ns) for series in traces)
     return steps + (2 * duration_ns / (link.bursts.length_ns + link.bursts.gap_ns) if link.bursts else 0)
 
@@ -55,6 +70,8 @@ def _steps(link: LinkSetup, seed: int, trace_start_ns: int, duration_ns: int) ->
             yield "return_delay_ns", delays, False
     if link.loss_trace:
         yield "loss", _unrolled(link.loss_trace, trace_start_ns, duration_ns), False
+    if link.train_behind_m is not None:
+        yield "loss", _handovers(train.scans(seed, link.train_behind_m, duration_ns)), True
     if link.bursts:
         yield "loss", _bursts(link.bursts, random.Random(f"{seed}/link/{link.name}/bursts"), duration_ns), True
 
@@ -75,6 +92,16 @@ def _bursts(bursts: Bursts, chance: random.Random, duration_ns: int) -> Steps:
         losses.append(bursts.loss if is_bad else 0.0)
         now_ns += MICROSECOND * round(chance.expovariate(MICROSECOND / (bursts.length_ns if is_bad else bursts.gap_ns)))
         is_bad = not is_bad
+    return starts_ns, losses
+
+
+def _handovers(scans: Iterator[train.Scan]) -> Steps:
+    """What a radio sends during one is lost, and so is what waits for it."""
+    starts_ns, losses = [0], [0.0]
+    for scan in scans:
+        if scan.handover_ns:
+            starts_ns += [max(scan.at_ns, 0), max(scan.at_ns + scan.handover_ns, 0)]
+            losses += [1.0, 0.0]
     return starts_ns, losses
 
 

@@ -161,6 +161,11 @@ class Workload:
     def _reacts(self) -> bool:
         return type(self).requests is not Workload.requests
 
+    @property
+    def _coded_bytes(self) -> int:
+        """The size of each write if they are coded, and otherwise 0."""
+        return 0
+
     def _read(self, document: Document, at: Key, keys: dict[str, Any], files: NamedFiles, match: str | None) -> None:
         """Take the keys that lie at `at` in the document."""
         table = _table_of(type(self))  # type: ignore[arg-type]

@@ -61,6 +61,11 @@ static uint32_t ask_host(struct native_emitter* emitter, const struct progmp_ins
       x86_constant(out, RSI, at->detail);
       call_host(emitter, at->operation == DO_SEEK_FIRST ? IN_HOST(seek) : IN_HOST(next));
       return RAX;
+    case DO_SEEK_LAST:
+      load(emitter, RDX, at->b);
+      x86_constant(out, RSI, at->detail);
+      call_host(emitter, IN_HOST(seek_last));
+      return RAX;
     case DO_SENT_ON:
       return ask_whether(emitter, at, IN_HOST(sent_on));
     case DO_ACKED_ON:

@@ -28,7 +28,7 @@ using mock::Subflow;
 
 uint32_t& Field(Subflow& subflow, std::string_view name) {
   const progmp_word* word = progmp_find_word(TYPE_SUBFLOW, {name.data(), static_cast<uint32_t>(name.size())});
-  if (word && word->meaning == WORD_PROPERTY) return subflow.property[word->index];
+  if (word && progmp_is_property(word) && word->meaning != WORD_PROPERTY_MS) return subflow.property[word->index];
   if (word && word->meaning == WORD_USER) return subflow.user[word->index];
   throw nb::key_error(std::string(name).c_str());
 }

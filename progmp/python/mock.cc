@@ -60,6 +60,12 @@ struct Machine::Host {
     return after;
   }
 
+  static progmp_packet SeekLast(progmp_env* env, bool unacked, const progmp_subflow* not_sent_on) {
+    progmp_packet last = 0;
+    while (const progmp_packet next = Seek(env, unacked, last, not_sent_on)) last = next;
+    return last;
+  }
+
   static uint32_t Property(progmp_env* env, progmp_packet handle, progmp_packet_property property) {
     const Packet& packet = Of(handle);
     switch (property) {
@@ -105,7 +111,7 @@ struct Machine::Host {
   }
 
   static constexpr progmp_host kCallbacks = {Next, Count,  Pop,   Property, SentOn,  HasWindowFor, Push,
-                                             Drop, Random, Print, Penalize, AckedOn, Seek};
+                                             Drop, Random, Print, Penalize, AckedOn, Seek,         SeekLast};
 };
 
 Machine::Machine(Program program, uint32_t seed)

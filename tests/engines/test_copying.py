@@ -26,7 +26,7 @@ CHECKS = "".join(
         PRINT("differs");
     }}"""
     for condition in CONDITIONS
-    for member in ("TOP", "COUNT")
+    for member in ("TOP", "COUNT", "LAST")
 )
 CHECKER = f"""SCHEDULER checker;
 FOREACH (VAR s IN SUBFLOWS) {{ {CHECKS} }}
@@ -39,6 +39,8 @@ IF (Q.COUNT > 1 AND RANDOM % 5 == 0) {{
     any.PUSH(Q.FILTER(p => p != Q.TOP).POP());
 }} ELSE IF (!Q.EMPTY) {{
     any.PUSH(Q.POP());
+}} ELSE IF (RANDOM % 3 > 0) {{
+    any.PUSH(QU.FILTER(p => !p.SENT_ON(any)).LAST);
 }} ELSE {{
     any.PUSH(QU.FILTER(p => !p.SENT_ON(any)).GET(RANDOM % 2));
 }}"""
@@ -46,7 +48,8 @@ IF (Q.COUNT > 1 AND RANDOM % 5 == 0) {{
 
 @pytest.mark.parametrize("engine", ENGINES)
 def test_a_seek_finds_what_a_scan_finds(engine, tmp_path):
-    assert dump(CHECKER).count("SEEK_FIRST") == 2 * len(CONDITIONS) + 1
+    assert dump(CHECKER).count("SEEK_FIRST") == 2 * len(CONDITIONS) + 2
+    assert dump(CHECKER).count("SEEK_LAST") == len(CONDITIONS)
     simulate(engine, make_setup(LOSSY), CHECKER, tmp_path / "log")
     log = (tmp_path / "log").read_text()
     assert log.count('"acked"') > 100

@@ -21,7 +21,7 @@ def draw_connection(seed):
 
     def subflow(number):
         flags = {"IS_BACKUP": draw.random() < 0.4, "HAS_WINDOW_FOR": draw.random() < 0.7}
-        return Item({"ID": number, **flags, **numbers("RTT", "CWND", *SLOTS)})
+        return Item({"ID": number, **flags, **numbers("RTT", "CWND", "SIGNAL", *SLOTS)})
 
     def packet(seq):
         paths = {

@@ -189,6 +189,8 @@ class Evaluator:
         match name:
             case "RTT_MS":
                 return owner.values["RTT"] // 8000
+            case "SIGNAL":
+                return owner.values[name] or None
             case "SENT_ON" | "ACKED_ON":
                 return argument.values["ID"] in owner.values[name]
             case "ACKED":
@@ -215,6 +217,8 @@ class Evaluator:
                 return len(list(elements))
             case "TOP":
                 return next(elements, None)
+            case "LAST":
+                return [None, *elements][-1]
             case "POP":
                 return self.pop(next(elements, None), self.queue(list_node))
         keyed = [(key, element) for element in elements if (key := self.apply(argument, element)) is not None]

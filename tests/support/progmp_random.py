@@ -25,7 +25,7 @@ FORMS = {
         "(<integer> + <integer> * <integer>)",
         "(<integer> - <integer> * 3)",
         "(<integer>\n+ <integer>\n* <integer>)",
-        *[f"<subflow>.{name}" for name in ["ID", "RTT", "RTT_MS", "CWND", "USER", "USER", "USER3", "mark"]],
+        *[f"<subflow>.{name}" for name in ["ID", "RTT", "RTT_MS", "CWND", "USER", "USER", "USER3", "mark", "SIGNAL"]],
         *[f"<packet>.{name}" for name in ["SEQ", "LENGTH", "USER", "AGE_MS"]],
         "<subflows>.COUNT",
         "<packets>.COUNT",
@@ -43,7 +43,7 @@ FORMS = {
     ],
     "subflow": ["<subflows>.GET(<integer> % 3)", *[f"<subflows>.{end}(<subflow:integer>)" for end in ["MIN", "MAX"]]],
     "subflows": ["<subflows>.FILTER(<subflow:boolean>)"],
-    "packet": ["<packets>.TOP", "<packets>.GET(<integer> % 4)", "<packets>.GET(<integer>)"],
+    "packet": ["<packets>.TOP", "<packets>.LAST", "<packets>.GET(<integer> % 4)", "<packets>.GET(<integer>)"],
     "packets": ["<packets>.FILTER(<packet:boolean>)", "(<packets>)", "seek"],
 }
 EFFECTS = [

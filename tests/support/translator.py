@@ -109,6 +109,13 @@ def random_state(rng: random.Random) -> dict[str, Any]:
     for properties in subflows:
         properties |= {name: int(2 ** times.uniform(0, 8)) for name in AGES}
         properties |= {"PACE_US": int(2 ** times.uniform(6, 13)), "COST": times.choice((0, 0, 0, 1000))}
+    radio = random.Random(subflows[0]["RTT_MIN"])
+    for properties in subflows:
+        has_signal = radio.random() < 0.7
+        properties |= {
+            "SIGNAL": has_signal * radio.randint(20, 160),
+            "SIGNAL_TREND": has_signal * radio.randint(140, 220),
+        }
     return {
         "age_ms": times.randrange(200),
         "time_ms": 0,

@@ -53,6 +53,25 @@ def test_each_direction_has_its_own_scheduler_and_both_know_the_clients_flags(ri
     assert sent_for(client, DATA)[1] == server.paths("sent_bytes")[0] == 0
 
 
+def test_a_signal_that_one_end_is_told_steers_both(rig):
+    (file := rig.folder / "strongest.progmp").write_text(
+        "SCHEDULER strongest; SUBFLOWS.MAX(s => s.SIGNAL).PUSH(Q.POP());"
+    )
+    target = rig.target()
+    server = rig.serve("--allow", target.place, "--scheduler", file)
+    paths = ["--path", "127.0.0.1,name=a", "lo,name=b", "--signal", "a=-50", "b=-70"]
+    client = rig.connect(server, *paths, "--forward", f"0:{target.place}", "--scheduler", file)
+    for readings, signals, unused in [(["b=-"], [-50, -70], 1), (["a=-80.4", "b="], [-80, -70], 0)]:
+        assert client.command("set", "--signal", *readings).returncode == 0
+        eventually(lambda signals=signals: server.paths("signal") == signals)
+        before = server.paths("sent_bytes")[unused]
+        assert sent_for(client, DATA)[unused] == server.paths("sent_bytes")[unused] - before == 0
+    for bad, message in [("c=-50", "name one of a, b"), ("a=-201", "from -200 to 200"), ("a", "as wlan0=-67 does")]:
+        refused = client.command("set", "--signal", "b=-1", bad)
+        assert (refused.returncode, message in refused.stderr) == (2, True)
+    assert client.paths("signal") == [-80, -70]
+
+
 def test_defaults_constants_and_registers_steer_a_program(rig):
     _, client, _ = rig.tunnel(rig.target(), "--scheduler", "single_path")
     for change, unused in [

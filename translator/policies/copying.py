@@ -11,8 +11,6 @@ from neatmp.translator.model import Rows
 from neatmp.translator.policies.scoring import ScoringPolicy
 from neatmp.translator.words import SUBFLOW, LogLine, attribute
 
-MOST_SEARCHED = 4096  # no copies while more packets are unacknowledged, which bounds the time for a run
-
 _HAS_ROOM = at_most(excess(attribute(SUBFLOW, "CWND"), meter.HELD), 1)
 
 
@@ -46,7 +44,7 @@ class CopyingPolicy(ScoringPolicy):
         return super().header_fields() | {"copies": True}
 
     def parts(self, wiring: Wiring) -> dict[str, object]:
-        return super().parts(wiring) | {"has_room": _HAS_ROOM.written({}, True), "most_searched": MOST_SEARCHED}
+        return super().parts(wiring) | {"has_room": _HAS_ROOM.written({}, True)}
 
     def rows(self, line: LogLine) -> Rows:
         has_room = self.with_room(line)

@@ -13,7 +13,6 @@ from neatmp.translator.circuit import Incoming, Wiring
 from neatmp.translator.definitions import Definitions
 from neatmp.translator.inputs import INPUTS
 from neatmp.translator.model import ABSENT, WAIT, Array, Model, Rows
-from neatmp.translator.policies.copying import MOST_SEARCHED
 from neatmp.translator.sensor import Sensor
 from neatmp.translator.times import TIMES, UNIT_MS
 from neatmp.translator.words import LogLine
@@ -87,7 +86,6 @@ class FullPolicy(Model):
             "live": live,
             "always_open": ALWAYS_OPEN,
             "wake_ms": WAKE_MS,
-            "most_searched": MOST_SEARCHED,
         }
 
     def rows(self, line: LogLine) -> Rows:

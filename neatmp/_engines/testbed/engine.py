@@ -55,6 +55,11 @@ class GuestEngine(Engine):
                     f"the {self.name} engine lacks the congestion control '{name}', because Linux 6.12 does",
                     f"use one of {', '.join(CONGESTION_CONTROLS)}, or the engine fast or ns3",
                 )
+        if setup.workload._coded_bytes:
+            raise InputError(
+                f"the {self.name} engine cannot send coded objects, since Linux's receiver needs every byte",
+                "remove `coded` from the workload, or use the engine fast or ns3",
+            )
         routes = plan.routes(setup)
         round_trips_ms = [plan.round_trip_ns(setup, route) // 10**6 for route in plan.tcp_routes(setup)]
         for what, value, limit in (

@@ -157,6 +157,18 @@ def traffic(setup: Setup, buffer_bytes: int, end_register: int | None) -> dict[s
     }
 
 
+def signal_readings(setup: Setup, source: str, logs: bool = False) -> list[tuple[int, int, int]]:
+    """Each with its time and its path's number. Setting them takes virtual time, so there are none if nobody looks."""
+    if "SIGNAL" not in source and not (logs and source):
+        return []
+    signals = [(number, path.signal) for number, path in enumerate(setup.paths, 1) if path.signal]
+    return sorted(
+        (at_ns, number, int(reading))
+        for number, signal in signals
+        for at_ns, reading in zip(signal.starts_ns.tolist(), signal.values.tolist(), strict=True)
+    )
+
+
 def _cross_flow(setup: Setup, flow: CrossSetup) -> dict[str, Any]:
     times = f"{setup.mss} {flow.start_ns} {min(flow.stop_ns, setup.duration_ns)}"
     if flow.udp_rate_bps is not None:

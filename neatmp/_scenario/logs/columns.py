@@ -31,6 +31,7 @@ _PLAIN_RATE = re.compile(
 _WORDS = {
     "delay": re.compile(r"rtt|round.?trip|delay|latency|one.?way|(?<![a-z])(?:ping(?!.?loss)|owd)", re.IGNORECASE),
     "loss": re.compile(r"loss(?!y|less)|lost", re.IGNORECASE),
+    "signal": re.compile(r"signal|dbm|rssi|rsr[pq]|(?<![a-z])si?nr", re.IGNORECASE),
 }
 _OTHER_MEASURES = re.compile(r"jitter|km[/_p]?h|mph|knots|dbm|rssi|rsr[pq]|si?nr|error|retr|%", re.IGNORECASE)
 _CIRCUMSTANCES = re.compile(r"signal|itude|cqi|(?<![a-z])(?:lat|lon|lng|id|seq|index)(?![a-z])", re.IGNORECASE)
@@ -134,7 +135,9 @@ def _time_column(query: Query, header: SheetRow, times: list[int]) -> int | None
 
 def _is_other_measure(label: str) -> bool:
     """Whether a column is known to hold something else than a rate."""
-    return not RATE_UNIT.search(label) and any(words.search(label) for words in (*_WORDS.values(), _OTHER_MEASURES))
+    return not RATE_UNIT.search(label) and any(
+        words.search(label) for words in (_WORDS["delay"], _WORDS["loss"], _OTHER_MEASURES)
+    )
 
 
 def _check_title(query: Query, line: int, label: str) -> None:

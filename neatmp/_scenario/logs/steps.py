@@ -12,14 +12,19 @@ from numpy.typing import NDArray
 
 from neatmp._errors import InputError
 from neatmp._scenario.clock import ELAPSED
-from neatmp._scenario.limits import MAX_RATE_BPS, MAX_TRACE_NS
+from neatmp._scenario.limits import MAX_RATE_BPS, MAX_SIGNAL, MAX_TRACE_NS
 from neatmp._scenario.units import SECOND
 from neatmp._toml import BadValue, shorten
 
-Measure = Literal["rate", "delay", "loss"]  # in bit/s, in nanoseconds one way, and as a share
+Measure = Literal["rate", "delay", "loss", "signal"]  # in bit/s, in nanoseconds one way, as a share, and in dBm
 
-TRACE_KEYS: dict[Measure, str] = {"rate": "trace", "delay": "delay_trace", "loss": "loss_trace"}
-_HIGHEST = {"rate": (MAX_RATE_BPS, "100 Gbit/s"), "delay": (10 * SECOND, "10 s one way"), "loss": (1, "100%")}
+TRACE_KEYS: dict[Measure, str] = {"rate": "trace", "delay": "delay_trace", "loss": "loss_trace", "signal": "signal"}
+_HIGHEST = {
+    "rate": (MAX_RATE_BPS, "100 Gbit/s"),
+    "delay": (10 * SECOND, "10 s one way"),
+    "loss": (1, "100%"),
+    "signal": (MAX_SIGNAL, f"{MAX_SIGNAL}"),
+}
 _IF_NEGATIVE = {"rate": "write 0 for an outage, or delete the row", "delay": "if the clocks differ, use round trips"}
 
 
@@ -89,7 +94,7 @@ class ToolRun(NamedTuple):
 
 
 def series_of(query: Query, runs: Sequence[ToolRun], origin: str) -> Series:
-    """Checks the steps. Between two runs, the last value holds. Rates are rounded to whole bits per second."""
+    """Checks the steps. Between two runs, the last value holds. All but losses are rounded to whole units."""
     first_ns, (highest, limit) = runs[0].steps[0].start_ns, _HIGHEST[query.measure]
     starts_ns: list[int] = []
     end_ns = first_ns
@@ -107,7 +112,10 @@ def series_of(query: Query, runs: Sequence[ToolRun], origin: str) -> Series:
                 raise query.error(
                     line, f"the log is longer than the limit of {query.longest_ns // 3600 // SECOND:,} h", fix
                 )
-            if value < 0:
+            if query.measure == "signal" and not abs(value) <= MAX_SIGNAL:
+                cause = f"the signal {value:.10g} is not from -{MAX_SIGNAL} to {MAX_SIGNAL}"
+                raise query.error(line, cause, "write - where there is no reading, or check the column")
+            if value < 0 and query.measure != "signal":
                 raise query.error(
                     line, f"the {query.measure} is negative", _IF_NEGATIVE.get(query.measure, "correct it")
                 )

@@ -1,4 +1,4 @@
-"""Logs in columns: one of times, and one of rates, delays or losses."""
+"""Logs in columns: one of times, and one of rates, delays, losses or signals."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -30,6 +30,7 @@ _UNITS: dict[str, tuple[_Scale, str]] = {
         lambda unit: _SHARE_UNITS.get(unit.lower()),
         '"%" or "share" to the link, or a title such as `loss_percent`',
     ),
+    "signal": (lambda unit: 1 if unit.lower() in ("dbm", "db", "%") else None, ""),
 }
 
 
@@ -37,7 +38,7 @@ def read_table(sheet: Sheet, query: Query) -> Series:
     """The last row holds as long as the one before it. Every column spans all rows, so columns stay in step."""
     layout = find_layout(sheet, query)
     with query.blaming(layout.header_line):
-        unit = _column_unit(layout.value_title, query)
+        unit = "dB" if query.measure == "signal" else _column_unit(layout.value_title, query)
         if (
             not unit
             and not layout.unit_column
@@ -62,7 +63,8 @@ def read_table(sheet: Sheet, query: Query) -> Series:
 
     last_ns = times_ns[-1] - times_ns[-2] if len(times_ns) > 1 else query.interval_ns or SECOND
     column = f"'{layout.value_title}'" if layout.value_title else layout.value_column + 1
-    origin = f"{'half of ' * halved}column {column} in {unit or 'the units of its rows'}" + ", where filled" * is_sparse
+    in_unit = f" in {unit or 'the units of its rows'}" * (query.measure != "signal")
+    origin = f"{'half of ' * halved}column {column}{in_unit}" + ", where filled" * is_sparse
     if halved:
         steps = [step._replace(value=step.value / 2) for step in steps]
     return series_of(query, [ToolRun(steps, times_ns[-1] + last_ns, clock)], origin)
@@ -141,7 +143,9 @@ def _read_rows(
     column_scale = scale_of(column_unit) if column_unit else None
     in_millions = all(unit[0] in "MmGg" if unit else (column_scale or 10**6) >= 10**6 for unit in set(value_units))
     time_mark = _decimal_mark(sheet, time_numbers, value_numbers, thousands_are_likely=False)
-    value_mark = _decimal_mark(sheet, value_numbers, time_numbers, query.measure != "loss" and not in_millions)
+    value_mark = _decimal_mark(
+        sheet, value_numbers, time_numbers, query.measure in ("rate", "delay") and not in_millions
+    )
     clock = Clock() if is_clock_time(time_cells[0]) else None
     ns_per_unit = time_unit_ns(_title_unit(layout.time_title, time_unit_ns) or "")
     times_have_units = any(time_units)

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 RBS = Path("/proc/net/mptcp_net/rbs")
-SCHEDULER, REGISTER, TAG, COST = 44, 45, 46, 47
+SCHEDULER, REGISTER, TAG, COST, SIGNAL = 44, 45, 46, 47, 48
 
 
 def write(name, text):

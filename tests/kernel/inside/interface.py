@@ -129,6 +129,37 @@ def check_options_refuse_as_the_original_does():
             expect(error_of(in_use, client), "EPERM")
 
 
+def check_a_helper_sets_a_devices_signal_and_the_application_a_subflows():
+    reader = FIRST.format("radio") + "VAR weakest = SUBFLOWS.MIN(s => s.SIGNAL);"
+
+    def seen(client):
+        with control.traced("radio") as runs:
+            client.sendall(b"x")
+            time.sleep(0.2)
+        return {subflow["ID"]: subflow["SIGNAL"] for subflow in runs[-1]["subflows"]}
+
+    def set_signal(client, number, reading):
+        return error_of(client.setsockopt, socket.IPPROTO_TCP, control.SIGNAL, struct.pack("Ii", number, reading))
+
+    with Network() as network, program(reader), network.connection() as (client, _):
+        with control.logged() as lines:
+            use(client, "radio")
+            expect(seen(client), {1: 0, 2: 0})
+        assert any("radio reads SIGNAL, which nothing has set" in line for line in lines)
+        expect(counters("radio")["missed_signals"], 1)
+        with network.server:  # whose devices have the same names
+            write("device-signals", "path1 -1")
+        with network.client:
+            bad = ("wlan9 -50", "path1", "path1 weak", "path1 -201")
+            expect([error_of(write, "device-signals", line) for line in bad], ["ENODEV"] + ["EINVAL"] * 3)
+            write("device-signals", "path2\t-67\r\n\npath2 -\n")
+            expect((RBS / "device-signals").read_text(), "path2 -67\n")
+        expect(seen(client), {1: 0, 2: 133})
+        attempts = ((2, -80), (0, -80), (65, -80), (1, 201))
+        expect([set_signal(client, *attempt) for attempt in attempts], [None] + ["EINVAL"] * 3)
+        expect(seen(client), {1: 0, 2: 120})
+
+
 def check_the_trace_has_one_reader_and_says_what_it_lost():
     text = "a\\b\t" + "x" * 50
     prints = 'PRINT("a\\\\b\\t' + "x" * 50 + '");'

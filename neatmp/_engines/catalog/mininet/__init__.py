@@ -49,6 +49,7 @@ def experiment_plan(setup: Setup, source: str, log: Log | None) -> dict[str, Any
         "receive_buffer_bytes": setup.receive_buffer_bytes,
         "connect_ns": 2 * early_joins_ns,
         "paths": list(_paths(setup, early_joins_ns)),
+        "signals": plan.signal_readings(setup, source, bool(log)),
         "register_changes": [
             [change.at_ns, change.index, change.value]
             for change in setup.register_changes

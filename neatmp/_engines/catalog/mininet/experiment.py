@@ -77,6 +77,8 @@ def timed_actions(plan, sender, connection, copy_trace):
             yield at_ns, sender.ip, [f"mptcp endpoint change 10.0.{number}.1 {'backup' if flips % 2 else 'nobackup'}"]
         if path["cost"] and ("COST" in plan["source"] or plan["log_limits"]):  # the call takes virtual time
             yield JUST_BEFORE_NS, ProgMp.setCost, [connection, number, path["cost"]]
+    for at_ns, number, reading in plan["signals"]:
+        yield at_ns or JUST_BEFORE_NS, ProgMp.setSignal, [connection, number, reading]
     if plan["source"]:
         # As in the simulators, the program's first run sees the first write, and none of the handshakes.
         yield JUST_BEFORE_NS, ProgMp.setScheduler, [connection, api.declared_name(plan["source"])]

@@ -27,6 +27,7 @@ def warnings(setup: Setup, info: Path) -> list[str]:
         "pushed more onto one subflow than the send buffer holds": count["overfills"],
         f"dropped unsent data: {count['dropped_unsent']} packets left Q without a PUSH": count["dropped_unsent"],
         f"wrapped an integer on line {count['wrapped_line']}": count["wrapped_line"],
+        "read SIGNAL on a path where nothing had set it, and got NULL": count["missed_signals"],
         "hit the step limit": count["step_limits"],
     }
     return [warning for warning, happened in faults.items() if happened]

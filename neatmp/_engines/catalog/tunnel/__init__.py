@@ -58,7 +58,7 @@ class Tunnel(GuestEngine):
             raise RunError('the tunnel keeps no log of the scheduler\'s runs\n  fix: log them with `engine="mininet"`')
         with guest.scratch() as folder:
             (folder / "program.progmp").write_text(source, encoding="utf-8")
-            finished = self.run_guest(setup, folder, _SCRIPTS, experiment_plan(setup), is_mptcp=False)
+            finished = self.run_guest(setup, folder, _SCRIPTS, experiment_plan(setup, source), is_mptcp=False)
             if finished.status:
                 raise RunError(f"the tunnel experiment failed:\n{finished.stderr[-2000:]}{finished.log[-1000:]}")
             [session] = json.loads((folder / "status.json").read_text(encoding="utf-8"))["sessions"]
@@ -67,7 +67,7 @@ class Tunnel(GuestEngine):
             return report.counters(setup, folder, finished.cpu_seconds, warnings)
 
 
-def experiment_plan(setup: Setup) -> dict[str, Any]:
+def experiment_plan(setup: Setup, source: str) -> dict[str, Any]:
     """What experiment.py reads. The client is the sender."""
     opening_ns = _OPENING_ROUND_TRIPS * plan.longest_round_trip_ns(setup, _OPENING_PACKET_BYTES) + _STARTING_NS
     both = [
@@ -87,6 +87,7 @@ def experiment_plan(setup: Setup) -> dict[str, Any]:
         "server": both,
         "client": both + client,
         "buffer_bytes": max(setup.send_buffer_bytes, setup.receive_buffer_bytes),
+        "signals": plan.signal_readings(setup, source),
         "connect_ns": -2 * opening_ns,
     }
 

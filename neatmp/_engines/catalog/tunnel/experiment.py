@@ -53,8 +53,12 @@ def main():
     for flow in (connection, *cross_flows(hosts, plan)):
         flow.start()
     # As in the other engines, the program's first run sees none of the handshakes.
-    testbed(f"sleep {JUST_BEFORE_NS}")
-    subprocess.run([program, "set", "--scheduler=program.progmp", "--control=/run/client"], check=True)
+    changes = {JUST_BEFORE_NS: ["--scheduler=program.progmp"]}
+    for at_ns, number, reading in plan["signals"]:
+        changes.setdefault(at_ns or JUST_BEFORE_NS, []).append(f"--signal=sender-eth{number - 1}={reading}")
+    for at_ns, flags in changes.items():
+        testbed(f"sleep {at_ns}")
+        subprocess.run([program, "set", *flags, "--control=/run/client"], check=True)
     testbed("report")
     write("status.json", status())
     os._exit(0)  # the guest stops, so there is nothing to take down

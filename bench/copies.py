@@ -37,7 +37,9 @@ def cost(scheduler: str = "redundant_if_q_empty") -> Figures:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--schedulers", nargs="+", default=["redundant_if_q_empty", "redundant", "min_rtt"])
+    parser.add_argument(
+        "--schedulers", nargs="+", default=["redundant_if_q_empty", "redundant", "universal", "min_rtt"]
+    )
     for scheduler in parser.parse_args().schedulers:
         print_figures(cost(scheduler))
 

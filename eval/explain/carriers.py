@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from itertools import islice
 
-from neatmp.translator.policies.copying import MOST_SEARCHED
 from neatmp.translator.words import LogLine
 
 
@@ -27,7 +26,7 @@ class Carriers:
     def able_to_copy(self, line: LogLine, with_room: Sequence[int]) -> list[int]:
         """The IDs of those with room that lack a packet, in a run that has nothing else to send."""
         queues = line["queues"]
-        if queues["Q"] or queues["RQ"] or queues["QU"] > MOST_SEARCHED:
+        if queues["Q"] or queues["RQ"]:
             return []
         unacked = list(islice(reversed(self._paths.values()), queues["QU"]))
         return [

@@ -23,7 +23,7 @@ class Scan(NamedTuple):
     """A radio scans once a second. A handover begins with the scan that causes it, so only earlier ones warn of it."""
 
     at_ns: int
-    rssi_dbm: int  # of the access point that it goes on with
+    rssi_dbm: int  # of the access point that it goes on with, known once the handover is over
     handover_ns: int  # 0 if it stays
 
 

@@ -40,7 +40,8 @@ def draw_signal(template: Setup, path: PathSetup, seed: int, trace_start_ns: int
             steps = _unrolled(link.signal, trace_start_ns, template.duration_ns)
         elif link.train_behind_m is not None:
             scans = list(train.scans(seed, link.train_behind_m, template.duration_ns))
-            steps = [max(scan.at_ns, 0) for scan in scans], [float(scan.rssi_dbm) for scan in scans]
+            starts_ns = [0] + [scan.at_ns + scan.handover_ns for scan in scans[1:]]
+            steps = starts_ns, [float(scan.rssi_dbm) for scan in scans]
         if steps:
             return Variation(index, "signal", np.asarray(steps[0]), np.asarray(steps[1]), None)
     return None

@@ -22,7 +22,9 @@ def test_a_change_fades_from_the_trend_in_three_seconds(engine, tmp_path):
     setup = scenario("6s", ([0, 0.999, 2.499, 9], [-60, -72, -68, -68]), None).draw(1)
     source = """SCHEDULER printer; VAR s = SUBFLOWS.MIN(o => o.ID);
         IF (!Q.EMPTY) { PRINT("%u", s.SIGNAL); PRINT("%u", s.SIGNAL_TREND); s.PUSH(Q.POP()); }
-        FOREACH (VAR o IN SUBFLOWS.FILTER(o => o.ID == 2 AND (o.SIGNAL != NULL OR o.SIGNAL_TREND >= 0))) { PRINT("no"); }
+        FOREACH (VAR o IN SUBFLOWS.FILTER(o => o.ID == 2 AND (o.SIGNAL != NULL OR o.SIGNAL_TREND >= 0))) {
+            PRINT("no");
+        }
     """
     assert simulate(engine, setup, source, tmp_path / "log")["warnings"] == [MISSED]
     seen = {round(line["time_ms"]): line["prints"] for line in read_log(tmp_path / "log") if line["prints"]}

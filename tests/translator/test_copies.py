@@ -21,7 +21,6 @@ from neatmp.translator import (
     start_genome,
     translate,
 )
-from neatmp.translator.policies.copying import MOST_SEARCHED
 
 FIXTURE = Path(__file__).parents[1] / "fixtures/v1/copies.genome"
 MODEL = make_model("static", ["base_delay", "is_backup"], copies=True)
@@ -74,9 +73,8 @@ def test_a_reinjection_goes_before_a_copy():
     assert sent(machine) == [(2, 1)]
 
 
-def test_the_search_for_a_packet_is_bounded():
-    assert pushes(with_unacked(EAGER, subflow(1), subflow(2), carriers=[[1]] * MOST_SEARCHED)) == [2]
-    assert pushes(with_unacked(EAGER, subflow(1), subflow(2), carriers=[[1]] * (MOST_SEARCHED + 1))) == []
+def test_no_number_of_packets_in_flight_ends_the_copying():
+    assert pushes(with_unacked(EAGER, subflow(1), subflow(2), carriers=[[1]] * 20_000)) == [2]
 
 
 def test_copies_keep_the_rules_in_a_lossy_simulation(tmp_path):

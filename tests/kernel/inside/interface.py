@@ -47,7 +47,7 @@ def check_a_failed_load_fails_the_write_and_logs_the_line():
 
 def check_taken_names_are_refused():
     for path in RBS.iterdir():
-        expect(error_of(load, f"SCHEDULER {path.name};"), "EEXIST")
+        expect(error_of(load, f"SCHEDULER {path.name};"), "EEXIST" if path.name.isidentifier() else "EINVAL")
 
 
 def check_a_program_written_in_pieces_is_not_left_half_loaded():

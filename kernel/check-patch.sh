@@ -16,5 +16,6 @@ compile() { # ARCH, tool prefix, then options
 	echo "$label${*:+ $*}: net/mptcp compiles ($(find "build-$label/net/mptcp" -name '*.o' | wc -l) objects)"
 }
 compile x86_64 ''
+compile x86_64 '' MPTCP_COUPLED
 compile x86_64 '' MPTCP_RBS
-compile arm64 aarch64-linux-gnu- MPTCP_RBS
+compile arm64 aarch64-linux-gnu- MPTCP_RBS MPTCP_COUPLED

@@ -12,6 +12,6 @@ checks=$(printf -- '-bugprone-%s,' sizeof-expression assignment-in-if-condition 
     unchecked-string-to-number-conversion)-performance-no-int-to-ptr
 
 clang-tidy --quiet --checks="$checks" "$here/guest/init.c" --
-printf '%s\n' "$here"/rbs/*.c "$here"/testbed/*.c | xargs -P "$(getconf _NPROCESSORS_ONLN)" -I FILE \
+printf '%s\n' "$here"/rbs/*.c "$here"/coupled/*.c "$here"/testbed/*.c | xargs -P "$(getconf _NPROCESSORS_ONLN)" -I FILE \
     clang-tidy --quiet --checks="$checks" --header-filter="^$here/" FILE -- \
     -w -std=gnu11 -nostdinc -O2 -funsigned-char -fshort-wchar '-DPROGMP_INTERFACE=""' $flags

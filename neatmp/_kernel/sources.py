@@ -1,26 +1,40 @@
-"""What the project adds to Linux: the runtime's files, and the patch that hooks them in."""
+"""What the project adds to Linux: the runtime, the coupled congestion controls, and the patch that hooks them in."""
 
 import difflib
 import hashlib
 import re
+from collections.abc import Iterable
+from pathlib import Path
 
 from neatmp._files import PACKAGE
 
 KERNEL = PACKAGE / "kernel"
 RUNTIME_FOLDER = "net/mptcp/rbs"
+COUPLED_FOLDER = "net/mptcp/coupled"
 TESTBED_FOLDER = "net/testbed"
+ADDED_FOLDERS = (RUNTIME_FOLDER, COUPLED_FOLDER, TESTBED_FOLDER)
 
 
 def added_files() -> dict[str, bytes]:
     """The new files, by their path in a Linux tree."""
-    files = {f"{RUNTIME_FOLDER}/{path.name}": path.read_bytes() for path in sorted(KERNEL.glob("rbs/*.[ch]"))}
-    machine = sorted(PACKAGE.glob("progmp/*.[ch]"))
-    files |= {f"{RUNTIME_FOLDER}/progmp/{path.name}": path.read_bytes() for path in machine}
-    objects = [name.removeprefix("net/mptcp/").removesuffix(".c") + ".o" for name in files if name.endswith(".c")]
-    makefile = "# SPDX-License-Identifier: GPL-2.0-or-later\nccflags-y += -I$(src)/rbs\n"
-    makefile += f"CFLAGS_rbs/module.o += -DPROGMP_INTERFACE='\"{interface()}\"'\n\n"
-    files[f"{RUNTIME_FOLDER}/Makefile"] = (makefile + "".join(f"mptcp-y += {name}\n" for name in objects)).encode()
-    return files
+    runtime = _placed(RUNTIME_FOLDER, KERNEL.glob("rbs/*.[ch]"))
+    runtime |= _placed(f"{RUNTIME_FOLDER}/progmp", PACKAGE.glob("progmp/*.[ch]"))
+    flags = f"ccflags-y += -I$(src)/rbs\nCFLAGS_rbs/module.o += -DPROGMP_INTERFACE='\"{interface()}\"'\n"
+    runtime[f"{RUNTIME_FOLDER}/Makefile"] = _makefile(runtime, flags)
+    coupled = _placed(COUPLED_FOLDER, KERNEL.glob("coupled/*.[ch]"))
+    coupled[f"{COUPLED_FOLDER}/Makefile"] = _makefile(coupled)
+    return runtime | coupled
+
+
+def _placed(folder: str, paths: Iterable[Path]) -> dict[str, bytes]:
+    return {f"{folder}/{path.name}": path.read_bytes() for path in sorted(paths)}
+
+
+def _makefile(files: Iterable[str], flags: str = "") -> bytes:
+    """For net/mptcp/Makefile to include."""
+    stems = [name.removeprefix("net/mptcp/").removesuffix(".c") for name in files if name.endswith(".c")]
+    objects = "".join(f"mptcp-y += {stem}.o\n" for stem in stems)
+    return f"# SPDX-License-Identifier: GPL-2.0-or-later\n{flags}\n{objects}".encode()
 
 
 def interface() -> str:
@@ -30,8 +44,7 @@ def interface() -> str:
 
 def testbed_files() -> dict[str, bytes]:
     """What only the guest has, for the mininet engine."""
-    paths = sorted([*KERNEL.glob("testbed/*.[ch]"), *KERNEL.glob("testbed/Makefile")])
-    return {f"{TESTBED_FOLDER}/{path.name}": path.read_bytes() for path in paths}
+    return _placed(TESTBED_FOLDER, [*KERNEL.glob("testbed/*.[ch]"), *KERNEL.glob("testbed/Makefile")])
 
 
 def patched_paths(patch: str) -> list[str]:
@@ -40,7 +53,7 @@ def patched_paths(patch: str) -> list[str]:
 
 
 def user_patch() -> str:
-    """One patch, for `patch -p1` or `git apply`, that gives a Linux 6.12 tree the runtime."""
+    """One patch, for `patch -p1` or `git apply`, that gives a Linux 6.12 tree all but the testbed."""
     parts = [(KERNEL / "hooks.patch").read_text(encoding="utf-8")]
     for name, content in added_files().items():
         parts += difflib.unified_diff([], content.decode().splitlines(keepends=True), "/dev/null", f"b/{name}")

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from neatmp._errors import RunError
-from neatmp._kernel.sources import RUNTIME_FOLDER, TESTBED_FOLDER, patched_paths
+from neatmp._kernel.sources import ADDED_FOLDERS, patched_paths
 
 NAME = "linux-source-6.12"
 TARBALL = Path(f"/usr/src/{NAME}.tar.xz")
@@ -58,7 +58,7 @@ class Tree:
             if not (self._originals / name).exists():
                 write_if_changed(self._originals / name, (self.path / name).read_bytes())
         wanted = {**self._patched_originals(patch), **added}
-        for path in [*self.path.glob(f"{RUNTIME_FOLDER}/**/*"), *self.path.glob(f"{TESTBED_FOLDER}/*")]:
+        for path in [path for folder in ADDED_FOLDERS for path in self.path.glob(f"{folder}/**/*")]:
             if path.is_file() and str(path.relative_to(self.path)) not in wanted:
                 path.unlink()
         for name, content in wanted.items():

@@ -99,8 +99,9 @@ def test_missing_sources_name_their_package(checkout):
 def test_the_patch_creates_the_runtime_and_stays_inside_mptcp(tmp_path):
     patch = sources.user_patch()
     assert {Path(name).parent for name in sources.patched_paths(patch)} == {Path("net/mptcp")}
-    subprocess.run(["git", "apply", "--include=net/mptcp/rbs/*"], input=patch, text=True, cwd=tmp_path, check=True)
+    subprocess.run(["git", "apply", "--include=net/mptcp/*/*"], input=patch, text=True, cwd=tmp_path, check=True)
     assert (tmp_path / "net/mptcp/rbs/progmp/progmp.h").read_bytes() == (
         sources.PACKAGE / "progmp/progmp.h"
     ).read_bytes()
     assert "mptcp-y += rbs/connection.o\n" in (tmp_path / "net/mptcp/rbs/Makefile").read_text()
+    assert "mptcp-y += coupled/lia.o\n" in (tmp_path / "net/mptcp/coupled/Makefile").read_text()

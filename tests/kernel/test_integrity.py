@@ -7,10 +7,11 @@ from neatmp._program import load_scheduler
 pytestmark = pytest.mark.kernel
 
 ONE_SUBFLOW = {"single_path"}
+WITH_OFFLOAD = ("min_rtt", "redundant", "universal")
 
 
 @pytest.mark.parametrize(
-    ("name", "offload"), [*((name, False) for name in shipped("scheduler")), ("min_rtt", True), ("redundant", True)]
+    ("name", "offload"), [*((name, False) for name in shipped("scheduler")), *((name, True) for name in WITH_OFFLOAD)]
 )
 def test_stream_survives_loss_outages_and_address_changes(name, offload):
     """The guest compares the checksums. A path that the program uses in the plain run must be used after a fault."""

@@ -35,6 +35,11 @@ def test_sending(check):
     verify("sending", check)
 
 
+@pytest.mark.parametrize("check", checks_of("congestion"))
+def test_congestion(check):
+    verify("congestion", check)
+
+
 @pytest.mark.parametrize("check", checks_of("offload"))
 def test_offload(check):
     verify("offload", check)

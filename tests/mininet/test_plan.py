@@ -15,17 +15,17 @@ from neatmp._scenario.setup import LinkChange, Trace
 ONE_PATH = 'duration = "1s"\n[[path]]\nname = "a"\nrate = "10Mbit"\ndelay = "10ms"\n'
 
 
-@pytest.mark.parametrize("name", ["lia", "olia", "balia", "wvegas", "cmpbbr"])
+@pytest.mark.parametrize("name", ["wvegas", "cmpbbr"])
 def test_a_congestion_control_that_linux_lacks_is_refused_by_name(name):
-    with pytest.raises(InputError, match=f"'{name}'.*\n.*reno, cubic, bbr"):
+    with pytest.raises(InputError, match=f"'{name}'.*\n.*reno, cubic, bbr, lia, olia, balia"):
         mininet.simulate(make_setup(f'congestion_control = "{name}"\n{ONE_PATH}'), "", None)
 
 
 def test_a_cross_flows_congestion_control_is_checked_too():
     setup = make_setup(f'{ONE_PATH}[[cross]]\nlinks = ["a"]')
     mininet.check(setup)
-    with pytest.raises(InputError, match="'olia'"):
-        mininet.check(replace(setup, cross=(replace(setup.cross[0], congestion_control="olia"),)))
+    with pytest.raises(InputError, match="'wvegas'"):
+        mininet.check(replace(setup, cross=(replace(setup.cross[0], congestion_control="wvegas"),)))
 
 
 def test_a_buffer_larger_than_the_guest_is_refused():

@@ -15,7 +15,9 @@ from neatmp._errors import InputError
 from neatmp._kernel import build, guest
 from neatmp._scenario.setup import Setup
 
-CONGESTION_CONTROLS = ("reno", "cubic", "bbr")
+SINGLE_PATH_CONTROLS = ("reno", "cubic", "bbr")
+COUPLED_CONTROLS = ("lia", "olia", "balia")  # kernel/coupled/
+CONGESTION_CONTROLS = (*SINGLE_PATH_CONTROLS, *COUPLED_CONTROLS)
 MAX_BUFFER_BYTES = 128 << 20
 MAX_QUEUE_PACKETS = 1_000_000
 MAX_LINKS = 1024
@@ -36,6 +38,7 @@ _PACKAGE_OF_FILE = {
 class GuestEngine(Engine):
     name: str
     real_kernel = True
+    congestion_controls: tuple[str, ...] = CONGESTION_CONTROLS  # for the connection
 
     def lack(self) -> Lack | None:
         if (sys.platform, platform.machine()) != ("linux", "x86_64"):
@@ -49,11 +52,13 @@ class GuestEngine(Engine):
 
     def check(self, setup: Setup) -> None:
         """Refuse what the guest cannot do."""
-        for name in (setup.congestion_control, *(flow.congestion_control for flow in plan.tcp_cross_flows(setup))):
-            if name not in CONGESTION_CONTROLS:
+        crossing = [(flow.congestion_control, CONGESTION_CONTROLS) for flow in plan.tcp_cross_flows(setup)]
+        for name, known in ((setup.congestion_control, self.congestion_controls), *crossing):
+            if name not in known:
+                cause = "its paths are separate TCP connections" if name in COUPLED_CONTROLS else "its kernel does"
                 raise InputError(
-                    f"the {self.name} engine lacks the congestion control '{name}', because Linux 6.12 does",
-                    f"use one of {', '.join(CONGESTION_CONTROLS)}, or the engine fast or ns3",
+                    f"the {self.name} engine lacks the congestion control '{name}', because {cause}",
+                    f"use one of {', '.join(known)}, or the engine fast or ns3",
                 )
         if setup.workload._coded_bytes:
             raise InputError(

@@ -8,7 +8,7 @@ from neatmp._engines.counters import Counters
 from neatmp._engines.engine import Lack
 from neatmp._engines.log import Log
 from neatmp._engines.testbed import plan, report
-from neatmp._engines.testbed.engine import GuestEngine
+from neatmp._engines.testbed.engine import SINGLE_PATH_CONTROLS, GuestEngine
 from neatmp._errors import InputError, RunError
 from neatmp._kernel import guest
 from neatmp._scenario.setup import TCP_HEADER_BYTES, Setup
@@ -27,6 +27,7 @@ _NO_TAGS = "an application cannot tag packets through the tunnel, so the program
 class Tunnel(GuestEngine):
     name = "tunnel"
     realism = 3
+    congestion_controls = SINGLE_PATH_CONTROLS
 
     def lack(self) -> Lack | None:
         return super().lack() if tunnel_program() else Lack(NOT_BUILT, GET_LIBRARIES)

@@ -1,6 +1,6 @@
 """SOS-RED against SOS on the set-up of Fahmi's figures 4.10 and 4.11: two paths with Gamma-distributed gaps.
 
-Times are a tenth of the thesis's, so that TCP's timeout stays out of it, and the paths are so short that no window binds.
+Times are a tenth of the thesis's, which keeps TCP's timeout out of it. The paths are so short that no window binds.
 """
 
 import argparse
@@ -26,10 +26,8 @@ def link(gaps: np.ndarray, interval_ms: int) -> neatmp.Path:
     """Each step of the trace carries one packet. The gaps begin anew with each object, which has a row of them."""
     offsets_ms = np.cumsum(np.pad(gaps, ((0, 0), (1, 0))), axis=1)
     starts_ms = offsets_ms + interval_ms * np.arange(len(gaps))[:, None]
-    rates_bps = WIRE_BITS * 1000 / np.pad(gaps, ((0, 0), (0, 1)), constant_values=SHORTEST_GAP_MS)
-    within = offsets_ms < interval_ms - SHORTEST_GAP_MS
-    # A step that would reach into the next object's time is cut short there.
-    rates_bps[:, -1] = WIRE_BITS * 1000 / np.mean(MEANS_MS)
+    rates_bps = WIRE_BITS * 1000 / np.pad(gaps, ((0, 0), (0, 1)), constant_values=np.mean(MEANS_MS))
+    within = offsets_ms < interval_ms - SHORTEST_GAP_MS  # the next object cuts the rest short
     trace = starts_ms[within] / 1000, rates_bps[within]
     return neatmp.Path(trace=trace, trace_unit="bit/s", delay="5us", queue=5000)
 

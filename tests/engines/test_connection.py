@@ -140,7 +140,7 @@ def test_on_any_network_bytes_are_conserved(scheduler, control, links, receive_k
         assert path.goodput_mbps <= min(rate * 1400 / 1476, path.bytes_sent * 8 / 3e6) + 1e-9
     delivered_at = (result.samples.written_ms + result.samples.latency_ms)[: result.samples.delivered]
     assert np.all(np.diff(delivered_at) > -1e-9)
-    assert not [text for text in result.warnings if not text.startswith("stalled")]
+    assert not [text for text in result.warnings if not text.startswith(("stalled", "read SIGNAL"))]
 
 
 def test_a_program_that_always_meets_the_step_limit_is_stopped():

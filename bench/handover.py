@@ -95,6 +95,8 @@ def drives(options: argparse.Namespace) -> None:
                 require="mean extra_share<=0.15",
                 generations=options.generations,
                 seeds=1,
+                batch=24,
+                final_seeds=2,
                 seed=seed,
                 jobs=options.jobs,
             )
@@ -124,7 +126,7 @@ def main() -> None:
     learning.set_defaults(run=drives)
     learning.add_argument("logs", type=Path, help="the folder of drive_1.csv to drive_8.csv")
     learning.add_argument("--searches", type=int, default=3)
-    learning.add_argument("--generations", type=int, default=30)
+    learning.add_argument("--generations", type=int, default=40)
     options = parser.parse_args()
     options.run(options)
 

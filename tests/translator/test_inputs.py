@@ -19,6 +19,7 @@ SLOW = {"ID": 2, "RTT": 100 * MS, "RTT_MIN": 40 * MS, "RTT_MDEV": 25 * MS, "RTT_
 SLOW |= {"CWND": 48, "SKBS_IN_FLIGHT": 32, "PACKETS_IN_FLIGHT": 44, "QUEUED": 4, "LOST_SKBS": 3}
 SLOW |= {"pace_us": 2000, "progress_ms": 825}  # 175 ms without progress
 SLOW |= {"LAST_RTT_MS": 70, "QUIET_MS": 90, "OLDEST_MS": 120, "IDLE_MS": 250, "PACE_US": 3000, "COST": 0}
+SLOW |= {"SIGNAL": 200 - 90, "SIGNAL_TREND": 200 - 4}
 FAST = {"PACE_US": 500, "ID": 1, "RTT": 25 * MS, "RTT_MIN": 20 * MS, "RTT_MDEV": 5 * MS, "RTT_VAR": 200_000, "CWND": 24}
 STATE = {
     "time_ms": 1000,
@@ -41,6 +42,7 @@ WORKED = {
     **{"base_ms": 0.4, "bloat_ms": 0.6, "lag_ms": 0.3, "jitter_ms": 0.25, "silence_ms": 0.5, "overdue_ms": 0.8},
     **{"queue_ms": (48 * 3 - 40) / 100, "drain_ms": 0.36, "rounds_ms": 0.25, "age_ms": 0.35, "idleness": 0.25},
     **{"held": 48 / 20, "slowness": 0.5, "surplus": 0, "waiting": 1, "blocked": 0, "costly": 1},
+    **{"signal_weakness": 30 / 20, "signal_fall": 4 / 10},
     **{"r1": 5, "r2": 8, "r3": 0, "r4": 1, "r5": 8, "r6": 8},
     **{"r1_large": 0.005, "r2_large": 3 / 4, "r3_large": 0, "r4_large": 0.001, "r5_large": 0.009, "r6_large": 1 / 2},
     **{"fastest_rtt_ms": 25, "slowest_rtt_ms": 100, "primary_cwnd_packets": 24, "backup_cwnd_packets": 48},
@@ -109,7 +111,7 @@ def test_an_input_is_the_same_integer_in_both_dialects(spec):
 def test_an_inputs_needs_follow_from_its_expression():
     delays = {"base_delay", "queue_delay", "window_delay", "silence"}
     others = {"rtt_dev_ratio", "send_window", "queueing", "rtt_dev", "rtt_dev_ms", "window_full"}
-    others |= {sensor.name for sensor in TIMES}
+    others |= {sensor.name for sensor in TIMES} | {"signal_weakness", "signal_fall"}
     assert {sensor.name for sensor in BASIC if not sensor.is_portable} == delays | others
     assert {sensor.name for sensor in BASIC if sensor.is_metered} == {"queue_delay", "silence"}
 

@@ -2,6 +2,8 @@
 /* SUBFLOWS: following Linux's subflows as they open, time out and close, and reading their properties. */
 #include "rbs.h"
 
+#include "../mib.h"
+
 #define DELAY_ZERO 0x80000000U
 #define TIMESTAMP_MASK 0x7fffffffU
 
@@ -37,6 +39,7 @@ static struct rbs_subflow* open_slot(struct rbs_connection* connection, const st
   connection->subflows[slot] = (struct rbs_subflow){
       .view.property[PROGMP_ID] = context->subflow_id,
       .bit = BIT(slot),
+      .usable = true,
       .snd_una = READ_ONCE(tcp_sk(context->tcp_sock)->snd_una),
   };
   progmp_progress_join(&connection->subflows[slot].progress, connection->now_ns);
@@ -89,6 +92,32 @@ static void reinject_outstanding(struct rbs_queues* queues, struct sock* ssk) {
   release_sock(ssk);
 }
 
+/*
+ * When its device or route is gone, a subflow sends nothing, so with nothing in flight it never times out. TCP tries
+ * again from its probe timer. At a closed window one probe may be on its way, and a second means that it got no answer.
+ */
+static bool cannot_send(const struct sock* ssk) {
+  const struct inet_connection_sock* icsk = inet_csk(ssk);
+  const bool window_closed = !after(tcp_wnd_end(tcp_sk(ssk)), READ_ONCE(tcp_sk(ssk)->snd_nxt));
+
+  return READ_ONCE(icsk->icsk_pending) == ICSK_TIME_PROBE0 && READ_ONCE(icsk->icsk_probes_out) > window_closed;
+}
+
+static void follow_failure(struct rbs_connection* connection, struct rbs_subflow* subflow) {
+  struct mptcp_subflow_context* context = mptcp_subflow_ctx(subflow->ssk);
+  const bool was_usable = subflow->usable;
+  const bool is_stuck = was_usable && cannot_send(subflow->ssk);
+
+  if (is_stuck) WRITE_ONCE(context->rbs_potentially_failed, true);
+  if (is_stuck || READ_ONCE(context->rbs_timed_out)) reinject_outstanding(&connection->queues, subflow->ssk);
+  /* An ACK that carries an address in place of a data ACK goes unnoticed. */
+  if (rbs_subflow_idle(subflow)) WRITE_ONCE(context->rbs_potentially_failed, false);
+  subflow->usable = !READ_ONCE(context->rbs_potentially_failed);
+  if (subflow->usable == was_usable) return;
+  context->stale_count = was_usable; /* or the connection's timer would back off with this subflow's */
+  MPTCP_INC_STATS(sock_net(connection->sk), was_usable ? MPTCP_MIB_SUBFLOWSTALE : MPTCP_MIB_SUBFLOWRECOVER);
+}
+
 void rbs_subflows_update(struct rbs_connection* connection) {
   struct progmp_env* env = &connection->env;
   struct mptcp_subflow_context* context;
@@ -104,10 +133,7 @@ void rbs_subflows_update(struct rbs_connection* connection) {
     seen |= subflow->bit;
     subflow->ssk = context->tcp_sock;
     rbs_progress_update(subflow, &connection->queues, connection->now_ns); /* also while a push waits */
-    if (READ_ONCE(context->rbs_timed_out)) reinject_outstanding(&connection->queues, subflow->ssk);
-    /* An ACK that carries an address in place of a data ACK goes unnoticed. */
-    if (rbs_subflow_idle(subflow)) WRITE_ONCE(context->rbs_potentially_failed, false);
-    subflow->usable = !READ_ONCE(context->rbs_potentially_failed);
+    follow_failure(connection, subflow);
     if (subflow->usable) env->subflows[env->subflow_count++] = &subflow->view;
     subflow->progress.in_order &= subflow->usable; /* nothing else reads the state of one that has timed out */
   }
@@ -185,7 +211,7 @@ void rbs_subflows_penalize(struct rbs_connection* connection) {
   rbs_subflows_read_properties(connection);
 }
 
-/* The largest packet that is one segment on every subflow. */
+/* The largest packet that is one segment on every subflow. A route whose device went down has the least MTU. */
 u32 rbs_subflows_mss(const struct rbs_connection* connection) {
   struct mptcp_subflow_context* context;
   u32 mss = U32_MAX;
@@ -195,8 +221,9 @@ u32 rbs_subflows_mss(const struct rbs_connection* connection) {
 
     if (__mptcp_subflow_active(context)) {
       const bool slow = lock_sock_fast(ssk);
+      const u32 own_mss = tcp_current_mss(ssk);
 
-      mss = min(mss, tcp_current_mss(ssk));
+      if (inet_csk(ssk)->icsk_pmtu_cookie > ETH_MIN_MTU) mss = min(mss, own_mss);
       unlock_sock_fast(ssk, slow);
     }
   }

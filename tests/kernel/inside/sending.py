@@ -8,7 +8,7 @@ from pathlib import Path
 
 from inside import control
 from inside.control import counters, error_of, expect, program, set_register, traced, use
-from inside.network import MSS, Network, Stream, abort, libc
+from inside.network import MSS, SERVER, Network, Stream, abort, libc
 
 SO_SNDBUFFORCE = 32
 ON_PATH_1 = "IF (!Q.EMPTY) { SUBFLOWS.MIN(s => s.ID).PUSH(Q.POP()); }"
@@ -77,6 +77,27 @@ def check_a_waiting_program_runs_5_times_every_10_ms():
         expect([run["registers"][1] for run in runs], list(range(1, 51)))
         assert all(10 <= late["time_ms"] - early["time_ms"] < 10.1 for early, late in pairwise(runs[::5])), runs
         expect(counters("waiter")["longest_stall_ms"], 95)
+
+
+def check_an_idle_subflow_whose_device_goes_down_is_left_and_taken_up_again():
+    """Nothing is in flight, so TCP never times out. And the dead route's MTU of 68 must not cut the packets."""
+    source = """SCHEDULER newest; VAR last = SUBFLOWS.MAX(s => s.ID);
+        IF (!RQ.EMPTY) { last.PUSH(RQ.POP()); } ELSE { last.PUSH(Q.POP()); }"""
+
+    def failures():
+        return [network.client.counter(name) for name in ("SubflowStale", "SubflowRecover")]
+
+    with Network() as network, program(source), network.connection() as (client, server):
+        use(client, "newest")
+        network.client.batch("ip", ["link set path2 down"])
+        server.settimeout(2)
+        with traced("newest") as runs:
+            client.sendall(bytes(5000))
+            receive(server, 5000)
+        expect([push["ID"] for push in pushes(runs)], [2] * 4 + [1] * 4)
+        expect(failures(), [1, 0])
+        network.client.batch("ip", ["link set path2 up", f"route add {SERVER} via 10.0.2.2 table 2"])
+        control.wait_until(lambda: failures() == [1, 1])
 
 
 def check_wake_after_runs_an_idle_connection_and_ends_with_it():

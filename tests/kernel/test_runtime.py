@@ -40,6 +40,11 @@ def test_congestion(check):
     verify("congestion", check)
 
 
+@pytest.mark.parametrize("check", checks_of("races"))
+def test_races(check):
+    verify("races", check)
+
+
 @pytest.mark.parametrize("check", checks_of("offload"))
 def test_offload(check):
     verify("offload", check)

@@ -29,22 +29,17 @@ def subflow_controls(host):
     return re.findall(r"\b(\w+) wscale:", listing.stdout)
 
 
-def advance(stream):
-    goal = stream.delivered_bytes + STEP_BYTES
-    wait_until(lambda: stream.delivered_bytes > goal)
-
-
 def outlive_subflows(control, scheduler, path):
     """Both ends send, so that the passive end's subflows are coupled too."""
     with network_with(control, scheduler) as network, network.connection() as (client, server):
         streams = [Stream(client, server), Stream(server, client)]
-        advance(streams[0])
+        streams[0].advance(STEP_BYTES)
         expect(subflow_controls(network.client) + subflow_controls(network.server), [control] * 4)
         network.remove_address(path)
-        advance(streams[0])
+        streams[0].advance(STEP_BYTES)
         network.restore_address(path)
         wait_until(lambda: subflow_controls(network.client) == [control] * 2)
-        advance(streams[0])
+        streams[0].advance(STEP_BYTES)
         for stream in [Task(stream.stop) for stream in streams]:
             stream.result()
         assert network.client.counter("TCPSackRecovery", "TcpExt") > 0
@@ -62,7 +57,7 @@ def check_a_running_connection_changes_its_control():
         stream = Stream(client, server)
         for control in (*CONTROLS, "reno", "lia"):
             client.setsockopt(socket.IPPROTO_TCP, socket.TCP_CONGESTION, control.encode())
-            advance(stream)
+            stream.advance(STEP_BYTES)
             expect(subflow_controls(network.client), [control] * 2)
         stream.stop()
 

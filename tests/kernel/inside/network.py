@@ -201,6 +201,11 @@ class Stream:
             time.sleep(0.01)  # fewer system calls, which are what a guest spends its time on
         return digest.hexdigest()
 
+    def advance(self, step_bytes):
+        """Waits until that much more has arrived."""
+        goal = self.delivered_bytes + step_bytes
+        wait_until(lambda: self.delivered_bytes > goal)
+
     def stop(self):
         self._remaining_bytes = 0
         self.verify()

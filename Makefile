@@ -67,7 +67,7 @@ lint-kernel: kernel
 	sh kernel/tidy.sh
 
 bench: setup
-	$(BIN)/python bench/all.py
+	$(BIN)/python bench/all.py $(if $(TASKS),--tasks $(TASKS))
 
 thesis: setup
 	$(BIN)/python bench/thesis.py

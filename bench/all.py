@@ -1,12 +1,14 @@
 """Every ratio of speed, cost and scaling, from one run. The rows `cores` and `dask` need two idle cores."""
 
 import argparse
+from pathlib import Path
 
 import copies
 import evolution
 import kernel_cost
 import overhead
 import parallel
+import racing
 import speed
 from common import ROOT, Figures, print_figures, run_script
 
@@ -34,6 +36,8 @@ MEASUREMENTS = {
     "cost": lambda _: evolution.generation_cost(),
     "rank": lambda _: evolution.rank_correlation(),
     "overhead": lambda _: overhead.shares(),
+    "racing": lambda options: racing.time_to_score(options.tasks),
+    "parent": lambda _: parallel.workers_fed(),
     "cores": lambda _: parallel.core_speedup(),
     "dask": lambda _: parallel.dask_speedup(),
     "scaling": scaling,
@@ -46,6 +50,7 @@ def main() -> None:
     parser.add_argument("--meta", default="meta2", help="the evolved meta scheduler, by name or file")
     parser.add_argument("--universal", default="universal", help="the scheduler for the video, by name or file")
     parser.add_argument("--video", nargs="+", default=[str(ROOT / "examples" / "video.toml")], help="its scenarios")
+    parser.add_argument("--tasks", type=Path, metavar="FOLDER", help="for the row `racing`, as for tasks.py")
     parser.add_argument("--rounds", type=int, default=speed.DEFAULT_ROUNDS, help="of the engines' comparison")
     options = parser.parse_args()
     for name in options.only:

@@ -24,6 +24,13 @@ GOALS = {
     "small": {},
     "bulk": {},
 }
+RIVALS = {  # the library's best on the test half, of those that tuning picked on the training half
+    "video": "sos_approximate:R1=12",
+    "metered": "selective_compensating:R1=4",
+    "sparse": "redundant",
+    "small": "ecf",
+    "bulk": "redundant_if_q_empty",
+}
 
 
 def scenarios_of(folder: Path, task: str) -> list[neatmp.Scenario]:
@@ -31,14 +38,19 @@ def scenarios_of(folder: Path, task: str) -> list[neatmp.Scenario]:
 
 
 def learn(options: argparse.Namespace, task: str) -> None:
-    name = f"{options.search}-{options.budget}-{options.seed}"
+    search = options.search or ("genetic" if options.mode == "rules" else "refine")
+    parts = (search, options.start and Path(options.start).stem, options.generations or options.budget, options.seed)
+    name = "-".join(str(part) for part in parts if part)
     began, cpu_before_s = time.monotonic(), sum(os.times()[:4])
     run = neatmp.evolve(
         scenarios=scenarios_of(options.folder / "train", task),
         test_share=0,
         out=options.out / task / name,
         progress=True,
-        **{key: getattr(options, key) for key in ("budget", "seed", "search", "jobs")},
+        **{key: getattr(options, key) for key in ("mode", "start", "search", "seed", "final_seeds", "jobs")},
+        **({"generations": options.generations} if options.generations else {"budget": options.budget}),
+        reference=RIVALS[task] if options.known_rival else None,
+        seeds=options.search_seeds,
         **GOALS.get(task, {}),
     )
     (run.folder / "rival").write_text(run.trials["training"].best_member)
@@ -119,9 +131,15 @@ def main() -> None:
     parser.add_argument("--tasks", nargs="+", default=list(GOALS))
     parser.add_argument("--out", type=Path, default=Path("runs/tasks"))
     parser.add_argument("--jobs", type=int)
-    parser.add_argument("--budget", default="10min", help="for `learn`, like --seed and --search")
+    parser.add_argument("--budget", default="10min", help="for `learn`, like all down to --search")
+    parser.add_argument("--generations", type=int, help="in place of the budget")
+    parser.add_argument("--known-rival", action="store_true", help="skip tuning the library")
+    parser.add_argument("--search-seeds", type=int, help="`--seeds` of evolve")
+    parser.add_argument("--final-seeds", type=int)
+    parser.add_argument("--mode", choices=("full", "rules"))
+    parser.add_argument("--start")
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--search", default="refine")
+    parser.add_argument("--search")
     parser.add_argument("--engine", choices=ENGINES, default="fast", help="for `report`, like the rest")
     parser.add_argument("--seeds", type=int, default=8)
     parser.add_argument("--only", default="*", help="a pattern for the runs' names")

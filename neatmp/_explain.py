@@ -13,7 +13,8 @@ from neatmp._errors import InputError, Warnings, log
 from neatmp._evolution import SearchResult
 from neatmp._evolution.blueprint import Blueprint
 from neatmp._evolution.origin import training_scenarios
-from neatmp._files import expand_home, locate, shipped
+from neatmp._evolution.rules import RuleBlueprint
+from neatmp._files import expand_home, locate, read_text, shipped
 from neatmp._frames import frame
 from neatmp._genome import load_genome
 from neatmp._neat import Genome
@@ -25,12 +26,15 @@ from neatmp._simulate import seed_range
 from neatmp.eval.explain import PAGE, Analysis, analyse, format_explanation, write_explanation
 from neatmp.eval.report.page import OPENING
 from neatmp.translator import DoesNotFit, Model, load_model, translate
+from neatmp.translator.rules import holds_rules
 
 if TYPE_CHECKING:
     import pandas
 
 MAX_SCENARIOS = 6
 DEFAULT_SCENARIO = "ddumbbell_3"  # it changes half way, which gives a network a reason to switch
+
+_NO_NETWORK = ("learned rules have no network to explain", "read the program, and the report's score against size")
 
 
 class Explanation:
@@ -137,6 +141,8 @@ def explain(
 
 def _network_of(result: SearchResult) -> tuple[Genome, Model]:
     run = result._run
+    if isinstance(run.plan.searchable, RuleBlueprint):
+        raise InputError(*_NO_NETWORK)
     if not isinstance(run.plan.searchable, Blueprint):
         raise InputError("a tuned program has no network to explain", "give the result of `evolve`")
     selection = run.checkpoint.selection
@@ -163,6 +169,8 @@ def _genome_of(run: Path, warnings: Warnings) -> Path:
     if (run / "nearest.genome").is_file():
         warnings.add("the run has no winner, so this is the nearest to one")
         return run / "nearest.genome"
+    if (run / "best.progmp").is_file() and holds_rules(read_text(run / "best.progmp")):
+        raise InputError(*_NO_NETWORK, run)
     if not (run / "best.genome").is_file():
         raise InputError("this folder holds no winner.genome or best.genome", "name a run's folder or a genome", run)
     warnings.add("the run has no winner, so this is its best genome so far")

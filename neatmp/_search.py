@@ -11,7 +11,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol, cast
 
 import numpy as np
 
@@ -29,7 +29,7 @@ _WEIGHT_SPAN = 2 * math.asinh(_MAX_WEIGHT / _SMALL_WEIGHT)
 _FAR = 5  # such a candidate is probably in a constant's own units
 OPTIMISERS = tuple(module.name for module in pkgutil.iter_modules(_optimisers.__path__))
 
-Candidate = Genome | Sequence[float]
+Candidate = Genome | Sequence[float] | str
 
 
 @dataclass(frozen=True)
@@ -91,6 +91,13 @@ class NearSpace(GenomeSpace):
         return list(random.normal(self.start, self.step, (self.population, len(self.start))).clip(0, 1).tolist())
 
 
+@dataclass(frozen=True)
+class TextSpace(Space):
+    """Here a candidate is a text, which only the optimisers that know its language can propose."""
+
+    optimisers: ClassVar[tuple[str, ...]]
+
+
 class Optimiser(Protocol):
     """What `search=` builds from a `Space`. Any class with these two methods will do.
 
@@ -116,6 +123,10 @@ class Search:
         self._code: UserCode | None = None
         self._asked: list[Candidate] = []
         self._told: list[tuple[str, list[float]]] = []  # each generation's digest and scores
+        if isinstance(space, TextSpace) and search not in space.optimisers:
+            raise InputError(
+                "`search=`: that optimiser cannot search this mode", f"use {' or '.join(space.optimisers)}"
+            )
         if isinstance(search, str) and search in OPTIMISERS:
             self.name = self.digest = search
             self._optimiser = importlib.import_module(f"{_optimisers.__name__}.{search}").OPTIMISER(space)
@@ -141,9 +152,19 @@ class Search:
         return 1 if self._code else int(getattr(self._optimiser, "species", 1))
 
     @property
+    def incumbents(self) -> int:
+        """How many of the first candidates are the optimiser's best so far, against which it measures the others."""
+        return 0 if self._code else int(getattr(self._optimiser, "incumbents", 0))
+
+    @property
+    def needs_winner(self) -> bool:
+        """One that moves to the middle of its better candidates has little use for knowing which is the very best."""
+        return self.incumbents > 0 or self.favourite is None
+
+    @property
     def favourite(self) -> Candidate | None:
-        """The middle of the optimiser's candidates. Where scores are noisy, it is better than the luckiest of them."""
-        is_known = self._code is None and isinstance(self._space, NearSpace)
+        """The middle of its candidates, or its leader. Where scores are noisy, it is better than the luckiest one."""
+        is_known = self._code is None and isinstance(self._space, NearSpace | TextSpace)
         return getattr(self._optimiser, "favourite", None) if is_known else None
 
     def population(self, text_of: Callable[[Candidate], str]) -> str:
@@ -189,8 +210,8 @@ class Search:
         return exact
 
     def _checked(self, candidate: Any) -> Candidate:
-        if isinstance(candidate, Genome):
-            return candidate
+        if isinstance(candidate, str if isinstance(self._space, TextSpace) else Genome):
+            return cast(Candidate, candidate)
         wanted = len(self._space.start)
         try:
             numbers = np.array(candidate, dtype=float)

@@ -24,13 +24,24 @@ _header = lru_cache(maxsize=32)(program_lines)
 
 def translate(genome: Genome, model: Model) -> str:
     """The genome as ProgMP text. Raises DoesNotFit past a limit, and InputError if it has another model's shape."""
-    parts = model.parts(model.wiring(genome))
-    text = _templates().get_template(f"{model.template}.progmp.j2").render(model=model, header=_header(model), **parts)
+    text = render(model.template, model, **model.parts(model.wiring(genome)))
     try:
         check(text, model.resources.is_portable)
     except CompileError as error:
         raise DoesNotFit(error.cause) from None
     return text
+
+
+def render(template: str, model: Model, **parts: object) -> str:
+    return _templates().get_template(f"{template}.progmp.j2").render(model=model, header=_header(model), **parts)
+
+
+def source_of(model: Model, genome_text: str) -> str | None:
+    """None if the genome does not fit. Unlike a genome, these arguments can be sent to another process."""
+    try:
+        return translate(Genome.from_text(genome_text), model)
+    except DoesNotFit:
+        return None
 
 
 def _wrap(context: "Context", text: str, margin: str = "    ") -> str:

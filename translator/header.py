@@ -50,13 +50,13 @@ def genome_comment(model: Model, pool_specs: Sequence[str] | None = None) -> str
 
 def read_header(program: Program) -> Header | None:
     """None for a program that the translator did not write."""
-    fields = _Comment(program.header, program.path)
+    fields = HeaderFields(program.header, program.path)
     return Header(fields.get("dialect", str), fields.trained_on()) if fields.is_ours() else None
 
 
 def read_model(genome: Genome, path: Path | None = None, pool: Sequence[Program] = ()) -> Model | None:
     """The model in the comment of the genome read from `path`, if it has one. `pool` replaces the comment's."""
-    fields = _Comment(genome.comment, path)
+    fields = HeaderFields(genome.comment, path)
     if not fields.is_ours():
         return None
     try:
@@ -131,7 +131,7 @@ def _lines(model: Model, **fields: object) -> list[str]:
     return [f"@{key} " + json.dumps(value).replace("*", r"\u002a").replace("@", r"\u0040") for key, value in pairs]
 
 
-class _Comment:
+class HeaderFields:
     def __init__(self, comment: str, path: Path | None) -> None:
         self._pairs: list[tuple[str, str]] = _LINE.findall(comment)
         self._path = path

@@ -66,6 +66,7 @@ def write_evolution_report(
     settings: Mapping[str, object],
     seeds: Mapping[str, Sequence[int]],
     front: Sequence[Mapping[str, Any]] = (),
+    sizes: Sequence[Mapping[str, Any]] = (),
 ) -> None:
     """Write `PAGE` into a run's folder. Scenarios that training never saw come first, as the better evidence."""
     groups: dict[str, list[JudgedComparison]] = {"test": [], "training": []}
@@ -74,7 +75,8 @@ def write_evolution_report(
     findings = [finding for group in groups.values() for finding in group]
     comparisons = [finding.comparison for finding in findings]
     warnings = [text for each in findings for text in (*evidence[each.name].warnings, *each.comparison.warnings)]
-    sections = [Chapter("Warnings", _warnings(warnings)), Chapter("The trade-off", _front(front))]
+    sections = [Chapter("Warnings", _warnings(warnings)), Chapter("Score against size", _sizes(sizes))]
+    sections.append(Chapter("The trade-off", _front(front)))
     stem = comparisons[0].programs[0].label  # "winner" or "nearest"
     for role, group in groups.items():
         for finding in group:
@@ -97,7 +99,7 @@ def write_evolution_report(
     lead = findings[0]
     where = "scenarios that it never saw" if groups["test"] else "fresh seeds of its training scenarios"
     sentence = f"On {where}, in {lead.comparison.engine}: {lead.verdict[0][0].lower()}{lead.verdict[0][1:]}"
-    files = [f"{stem}.progmp", f"{stem}.genome", "history.csv", "run.json"]
+    files = [f"{stem}.progmp", *[f"{stem}.genome"] * (not sizes), "history.csv", "run.json"]
     files += [f"results/{finding.name}/{name}" for finding in findings for name in ("summary.csv", "runs.csv")]
     title = f"The scheduler '{settings['name']}', after {counted(len(history), 'generation')}"
     opening = ["No candidate qualifies, so there is no winner."] * (stem != "winner")
@@ -116,14 +118,33 @@ def _warnings(warnings: Sequence[str]) -> list[Block]:
 def _front(rows: Sequence[Mapping[str, Any]]) -> list[Block]:
     if not rows:
         return []
-    header = list(rows[0])
+    field = list(rows[0])[1]
     caption = (
         "The programs that no other beats in both the required field and the score, on the training scenarios. "
         "They were picked on these seeds, so compare the one that you choose on others."
     )
-    cells = [[row["scheduler"], *(figure(row[key]) for key in header[1:-1]), "yes" * row["qualifies"]] for row in rows]
-    draw = partial(charts.trade_off, header[1], [row[header[1]] for row in rows], [row["score"] for row in rows])
-    return [Chart("front", caption, draw), Grid("", header, cells, "<" + ">" * (len(header) - 1))]
+    draw = partial(charts.trade_off, field, [row[field] for row in rows], [row["score"] for row in rows])
+    return [Chart("front", caption, draw), _programs(rows)]
+
+
+def _sizes(rows: Sequence[Mapping[str, Any]]) -> list[Block]:
+    if not rows:
+        return []
+    caption = (
+        "The best rule set, as the rule that is missed least is left out again and again, on the training scenarios. "
+        "With no rule, a packet takes the lowest RTT. A hollow point misses the floor or a requirement."
+    )
+    draw = partial(charts.by_size, *([row[key] for row in rows] for key in ("rules", "score", "qualifies")))
+    return [Chart("sizes", caption, draw), _programs(rows)]
+
+
+def _programs(rows: Sequence[Mapping[str, Any]]) -> Grid:
+    def cell(value: float) -> str:
+        return str(value) if isinstance(value, int) else figure(value)
+
+    header = list(rows[0])
+    cells = [[row["scheduler"], *(cell(row[key]) for key in header[1:-1]), "yes" * row["qualifies"]] for row in rows]
+    return Grid("", header, cells, "<" + ">" * (len(header) - 1))
 
 
 def _history(history: Sequence[Mapping[str, float]]) -> Chart:

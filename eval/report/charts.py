@@ -189,6 +189,19 @@ def trade_off(field: str, values: Sequence[float], scores: Sequence[float]) -> F
     return figure
 
 
+def by_size(rules: Sequence[int], scores: Sequence[float], qualifying: Sequence[bool]) -> Figure:
+    figure, [axes] = panels(1, 1, 2.0, above_in=0.1)
+    axes.plot(rules, scores, color=colour(0))
+    axes.scatter(
+        rules, scores, c=[colour(0) if each else "white" for each in qualifying], edgecolors=colour(0), zorder=3
+    )
+    axes.axhline(1, color="black", linewidth=0.7)
+    axes.set(xlabel="rules", ylabel="score / the reference's", xticks=rules)
+    axes.margins(0.08)
+    axes.grid()
+    return figure
+
+
 def heat_maps(
     maps: Mapping[str, Array],
     row_names: Sequence[str],

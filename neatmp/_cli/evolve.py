@@ -18,7 +18,11 @@ def command(
     ] = None,
     mode: Annotated[
         str | None,
-        option("--mode", "full|meta|static", "Default: full, with all actions; meta on the thesis's scenarios."),
+        option(
+            "--mode",
+            "full|rules|meta|static",
+            "Default: full; meta on the thesis's scenarios.",
+        ),
     ] = None,
     pool: Annotated[
         Names, option("--pool", "SCHEDULER...", "A meta scheduler's members. Default: those that suit the objective.")
@@ -41,11 +45,15 @@ def command(
     test_share: options.TestShare = None,
     params: Annotated[str | None, option("--params", "FILE.ne", "NEAT's parameters. Default: steady.")] = None,
     start: Annotated[
-        str | None, option("--start", "GENOME", "A genome or population file to start from, or a rule's name.")
+        str | None, option("--start", "GENOME", "A genome or population file to start from, a start's name, or rules.")
     ] = None,
     search: Annotated[
         str | None,
-        option("--search", "NAME", "refine (default in the full mode), neat, cma, random or FILE.py:CLASS."),
+        option(
+            "--search",
+            "NAME",
+            "refine (full mode), genetic (rules), neat, cma, random or FILE.py:CLASS.",
+        ),
     ] = None,
     population: Annotated[
         int | None, option("--population", "N", "Genomes in a generation. Default: 14 in the full mode, else 200.")
@@ -60,6 +68,12 @@ def command(
     batch: options.Batch = None,
     seeds: Annotated[
         int | None, option("--seeds", "N", "Seeds per scenario in a generation. Default: 5, or to suit the budget.")
+    ] = None,
+    racing: Annotated[
+        bool | None,
+        typer.Option(
+            "--racing/--no-racing", help="Stop simulating candidates that are behind. Default: on.", show_default=False
+        ),
     ] = None,
     final_seeds: options.FinalSeeds = None,
     seed: Annotated[int | None, option("--seed", "N", "The same seed gives the same winner. Default: 1.")] = None,
@@ -81,22 +95,25 @@ def command(
 ) -> None:
     """Learn a scheduler, and write it as a ProgMP program."""
     flags: dict[str, Any] = {key: None if value is False else value for key, value in locals().items()}
+    flags["racing"] = racing
     flags["out"] = True if out is None else out
     try:
         run = neatmp.evolve(**flags, listeners=[print_trial], progress=True)
     except neatmp.RunError as error:
         if error.result and error.result.trials:
-            _print_front(error.result)
+            _print_trade_offs(error.result)
         raise
-    _print_front(run)
-    print(f"Wrote {run.folder}/winner.progmp and winner.genome, after {len(run.history)} generations.")
+    _print_trade_offs(run)
+    genome = " and winner.genome" * bool(run.folder and (run.folder / "winner.genome").exists())
+    print(f"Wrote {run.folder}/winner.progmp{genome}, after {len(run.history)} generations.")
     print(f"The report is {run.folder}/report.html.")
 
 
-def _print_front(run: neatmp.SearchResult) -> None:
-    if len(front := run.to_frame("front")) > 1:
-        print("The trade-off on the training scenarios. Each of these programs is in the run's folder.\n")
-        print(front.to_string(index=False, float_format="{:.4g}".format), end="\n\n")
+def _print_trade_offs(run: neatmp.SearchResult) -> None:
+    for table, what in (("sizes", "Score against size"), ("front", "The trade-off")):
+        if len(rows := run.to_frame(table)) > 1:
+            print(f"{what} on the training scenarios. Each of these programs is in the run's folder.\n")
+            print(rows.to_string(index=False, float_format="{:.4g}".format), end="\n\n")
 
 
 def print_trial(event: object) -> None:

@@ -31,7 +31,10 @@ def serve(socket_fd: int) -> None:
     with suppress(EOFError, ConnectionError), socket.socket(fileno=socket_fd) as parent, parent.makefile("rb") as inbox:
         parent.setblocking(True)
         while True:
-            folder, sys.path[:], key, scenario, jobs = pickle.load(inbox)
+            if isinstance(message := pickle.load(inbox), bytes):
+                parent.sendall(_call(message))
+                continue
+            folder, sys.path[:], key, scenario, jobs = message
             with suppress(OSError):
                 os.chdir(folder)
             try:
@@ -44,6 +47,15 @@ def serve(socket_fd: int) -> None:
                 unread = RunError(f"a worker cannot load a scenario: {type(error).__name__}: {error}")
                 answer = pickle.dumps(error if isinstance(error, Error) else unread)
             parent.sendall(answer)
+
+
+def _call(message: bytes) -> bytes:
+    """A function's value for each item. After a failure there are none, and the parent finds the cause itself."""
+    try:
+        function, items = pickle.loads(message)
+        return pickle.dumps(list(map(function, items)))
+    except Exception:
+        return pickle.dumps([])
 
 
 def _run(job: Job, draw: Callable[[int], Setup], started_fd: int) -> Result:

@@ -5,11 +5,12 @@ Each batch names its worker. Dask would otherwise give work to one that has just
 
 import asyncio
 import logging
+import pickle
 import re
 import threading
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import suppress
 from typing import Any
@@ -23,10 +24,11 @@ from neatmp._engines.backlog import Backlog, Batch, Kind
 from neatmp._engines.job import Job
 from neatmp._engines.result import Result
 from neatmp._engines.roster import POLL_SECONDS, Roster
-from neatmp._engines.runner import OnDone
+from neatmp._engines.runner import OnDone, T, U, joined, shares
 from neatmp._errors import Error, InputError, RunError, log
 
 BATCH_SECONDS = 0.5
+MAP_SECONDS = 30
 CONNECT_SECONDS = 10
 NOTICE_SECONDS = 120  # without a result, before the user is told
 MAX_LOSSES = 8  # of one job's Dask workers
@@ -60,6 +62,21 @@ class ClusterRunner:
             raise InputError("a cluster's workers cannot write a log on this machine", "leave out `dask=`")
         with self._running:
             return self._run(jobs, on_done)
+
+    def map(self, function: Callable[[T], U], items: Sequence[T]) -> list[U]:
+        with self._running:
+            slots, futures = list(Counter(self._roster.last_usable).elements()), []
+            parts = shares(items, len(slots) or 1)
+            try:
+                for part, worker in zip(parts, slots, strict=False):
+                    work = (remote.map_items, pickle.dumps((function, part)))
+                    futures.append(self._start(self._client.submit, *work, workers=[worker], pure=False))
+                wait(futures, MAP_SECONDS)
+                replies = [each.result() if _has_result(each) else None for each in futures]
+            finally:
+                for future in futures:
+                    future.cancel()
+        return joined(function, parts, replies or [None] * len(parts))
 
     def close(self) -> None:
         if not self._running.acquire(blocking=False):  # the interpreter is ending around a daemon thread's run
@@ -149,3 +166,7 @@ class ClusterRunner:
             return await method(*arguments, **keywords)
 
         return asyncio.run_coroutine_threadsafe(call(), self._client.loop.asyncio_loop)
+
+
+def _has_result(future: Future[Any]) -> bool:
+    return future.done() and not future.cancelled() and future.exception() is None

@@ -1,6 +1,7 @@
 """The runner for this machine: supervised worker processes that live from one call to the next."""
 
 import time
+from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from multiprocessing.connection import wait
@@ -10,7 +11,7 @@ from neatmp._engines.job import Job
 from neatmp._engines.log_parts import log_parts
 from neatmp._engines.registry import prepare
 from neatmp._engines.result import Result
-from neatmp._engines.runner import OnDone
+from neatmp._engines.runner import OnDone, T, U, joined, shares
 from neatmp._engines.worker import Worker
 
 BATCH_SECONDS = 0.15
@@ -53,6 +54,22 @@ class LocalRunner:
                 for worker in busy:
                     worker.stop()
         return [backlog.results[index] for index in range(len(jobs))]
+
+    def map(self, function: Callable[[T], U], items: Sequence[T]) -> list[U]:
+        parts, busy = shares(items, self._capacity), deque[Worker]()
+        replies: list[list[U] | None] = []
+        try:
+            for _ in parts:
+                busy.append(self._take_idle() or Worker())
+            for worker, part in zip(busy, parts, strict=True):
+                worker.call(function, part)
+            while busy:
+                replies.append(busy[0].values())
+                (self._idle.append if replies[-1] else Worker.stop)(busy.popleft())
+        finally:
+            for worker in busy:
+                worker.stop()
+        return joined(function, parts, replies)
 
     def close(self) -> None:
         while worker := self._take_idle():

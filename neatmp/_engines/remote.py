@@ -3,6 +3,7 @@
 import pickle
 from collections.abc import Iterable
 from functools import lru_cache
+from typing import Any
 
 from distributed import get_worker
 
@@ -34,6 +35,11 @@ def run_jobs(scenario: bytes, jobs: bytes) -> list[Result] | Error:
         return _RUNNER.run([Job(scenario=loaded, **fields) for fields in pickle.loads(jobs)])
     except Error as error:
         return error.with_traceback(None)
+
+
+def map_items(call: bytes) -> list[Any]:
+    """In a process of its own, since a worker's threads share one interpreter."""
+    return _RUNNER.map(*pickle.loads(call))
 
 
 def rest() -> None:

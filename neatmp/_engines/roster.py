@@ -18,6 +18,7 @@ ANSWER_SECONDS = 60
 class Roster:
     def __init__(self, client: Any) -> None:
         self.names: dict[str, str] = {}  # of the workers that are there, by address
+        self.last_usable: dict[str, int] = {}
         self._client = client
         self._threads: dict[str, int] = {}
         self._objections: dict[tuple[str, frozenset[str]], Future[str | None]] = {}  # to a worker, for some engines
@@ -39,6 +40,7 @@ class Roster:
                 for refusal in sorted({*refusals} - self._told):
                     self._told.add(refusal)
                     log.warning(refusal)
+                self.last_usable = usable
                 return usable
             if answers and len(refusals) == len(answers):
                 lines = "".join(f"\n  {refusal}" for refusal in refusals)

@@ -5,15 +5,18 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from neatmp._engines.job import Job
 from neatmp._engines.result import Result
 from neatmp._errors import InputError, RunError
 
 MAX_JOBS = 1024
+_FEWEST_IN_SHARE = 4
 
 OnDone = Callable[[Result], object]
+T = TypeVar("T")
+U = TypeVar("U")
 
 
 class Runner(Protocol):
@@ -22,6 +25,22 @@ class Runner(Protocol):
 
         A job that fails raises RunError. The runner can be used again after any exception.
         """
+
+    def map(self, function: Callable[[T], U], items: Sequence[T]) -> list[U]:
+        """A quick, pure function's values, which the workers share out. All three must be fit for pickling.
+
+        Whatever a worker fails to deliver is computed here, so an error is raised as it would be without workers.
+        """
+
+
+def shares(items: Sequence[T], workers: int) -> list[Sequence[T]]:
+    """The items in order, in a part for each worker that is worth a message."""
+    size = max(_FEWEST_IN_SHARE, math.ceil(len(items) / workers))
+    return [items[start : start + size] for start in range(0, len(items), size)]
+
+
+def joined(function: Callable[[T], U], parts: Sequence[Sequence[T]], replies: Sequence[list[U] | None]) -> list[U]:
+    return [value for part, reply in zip(parts, replies, strict=True) for value in reply or map(function, part)]
 
 
 @contextmanager

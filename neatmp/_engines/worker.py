@@ -12,7 +12,10 @@ import socket
 import subprocess
 import sys
 from collections import Counter
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from multiprocessing.connection import wait
+from typing import Any
 
 import psutil
 
@@ -28,6 +31,7 @@ _BOOT = "import sys; sys.path[:] = sys.argv[2:]; from neatmp._engines.child impo
 _ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _KILLED = (-signal.SIGKILL, -signal.SIGTERM, -signal.SIGINT, -signal.SIGHUP, 128 + signal.SIGTERM)
 _SILENCE_SECONDS = 300  # in the middle of a message
+_CALL_SECONDS = 60
 _EXIT_SECONDS = 3
 
 
@@ -63,11 +67,18 @@ class Worker:
             folder = os.getcwd()  # noqa: PTH109
         self._scenarios[key] = batch.jobs[0].scenario
         self._idle_checks, self._clean_up_seconds = 0, batch.limits.clean_up_seconds
-        message = pickle.dumps((folder, sys.path, key, scenario, batch.pickled_jobs()))
-        try:
-            self.socket.sendall(message)
-        except OSError:
-            self._kill()
+        self._send((folder, sys.path, key, scenario, batch.pickled_jobs()))
+
+    def call(self, function: Callable[[Any], Any], items: Sequence[Any]) -> None:
+        """Start applying a function to each item."""
+        self._send(pickle.dumps((function, items)))
+
+    def values(self) -> list[Any] | None:
+        """Those of the last `call`, or None if it failed or the worker is silent for too long."""
+        with suppress(EOFError, OSError, pickle.UnpicklingError):
+            if wait([self.socket], _CALL_SECONDS):
+                return list(pickle.load(self._inbox)) or None
+        return None
 
     def receive(self, batch: Batch, losses: Counter[int]) -> list[Result] | None:
         """The batch's results, or None if the worker has died and the batch deserves another try."""
@@ -107,6 +118,12 @@ class Worker:
                 self._process.terminate()
                 with suppress(subprocess.TimeoutExpired):
                     self._process.wait(self._clean_up_seconds)
+            self._kill()
+
+    def _send(self, message: object) -> None:
+        try:
+            self.socket.sendall(pickle.dumps(message))
+        except OSError:
             self._kill()
 
     def _blame(self, batch: Batch, losses: Counter[int]) -> None:

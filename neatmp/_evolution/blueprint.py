@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from neatmp._errors import InputError, Warnings
 from neatmp._evolution.copies import Copies
-from neatmp._evolution.searchable import Entrant
+from neatmp._evolution.searchable import Entrant, Mapper
 from neatmp._evolution.settings import Settings
 from neatmp._files import locate
 from neatmp._genome import ignored_params, load_genomes, load_params, with_weights
@@ -28,6 +29,7 @@ from neatmp.translator import (
     start_genome,
     translate,
 )
+from neatmp.translator.emit import source_of
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,22 @@ class Blueprint:
     space: GenomeSpace
     seeded: Sequence[str] = ()
     verb = "evolved"
+
+    @property
+    def mode(self) -> str:
+        return self.model.mode
+
+    @property
+    def params(self) -> Params:
+        return self.space.params
+
+    @property
+    def start_texts(self) -> Sequence[str]:
+        return [genome.with_comment("").to_text() for genome in self.space.genomes]
+
+    @property
+    def onlookers(self) -> Sequence[Program]:
+        return ()
 
     @property
     def references(self) -> Sequence[Program]:
@@ -52,6 +70,7 @@ class Blueprint:
         """Numbers from 0 to 1 stand for the weights of the first start genome, from the lowest to the highest."""
         if isinstance(candidate, Genome):
             return candidate
+        assert not isinstance(candidate, str)
         start = self.space.genomes[0]
         reach = _reach(start)
         return with_weights(start, ((2 * share - 1) * reach for share in candidate))
@@ -60,11 +79,18 @@ class Blueprint:
         return ()
 
     def entrant(self, candidate: Candidate) -> Entrant:
-        genome = self.genome(candidate)
-        return Entrant(genome.to_text(), self._translated(genome), len(genome.nodes), len(genome.genes))
+        return self.entrants([candidate], lambda function, texts: list(map(function, texts)))[0]
+
+    def entrants(self, candidates: Sequence[Candidate], mapper: Mapper) -> list[Entrant]:
+        genomes = list(map(self.genome, candidates))
+        texts = [genome.to_text() for genome in genomes]
+        return [
+            Entrant(text, Program(f"genome {each.id}", source) if source else None, len(each.nodes), len(each.genes))
+            for each, text, source in zip(genomes, texts, mapper(partial(source_of, self.model), texts), strict=True)
+        ]
 
     def program(self, text: str) -> Program | None:
-        return self._translated(Genome.from_text(text))
+        return self.entrant(Genome.from_text(text)).program
 
     def files(self, text: str, notes: Sequence[str]) -> dict[str, str]:
         genome, model = Genome.from_text(text), replace(self.model, notes=tuple(notes))
@@ -74,12 +100,6 @@ class Blueprint:
         """None while a resumed search has nothing to show."""
         genomes = search.population(lambda candidate: self.genome(candidate).with_comment("").to_text())
         return f"/* {genome_comment(self.model)} */\n{genomes}" if genomes else None
-
-    def _translated(self, genome: Genome) -> Program | None:
-        try:
-            return Program(f"genome {genome.id}", translate(genome, self.model))
-        except DoesNotFit:
-            return None
 
 
 def make_blueprint(settings: Settings, cases: Sequence[Case], copies: Copies, warnings: Warnings) -> Blueprint:

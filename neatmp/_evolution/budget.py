@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 
 from neatmp._engines import Job, find_engine
-from neatmp._engines.runner import usable_cores
 from neatmp._evolution.plan import Plan
+from neatmp._evolution.race import runs_by_halves
 from neatmp._evolution.seeds import REPORT_SEED, Panel, runs_in
 from neatmp._evolution.selection import selection_runs
 from neatmp._evolution.trials import MAX_KERNEL_SEEDS
@@ -23,7 +23,6 @@ _REPORT_SECONDS, _REPORT_RUNS = 7.0, 80  # for its figures
 _START_SECONDS = 2.0  # of Python, before any clock here runs
 _PROBED_SCENARIOS = 8
 _LEARNED_ROWS = 2  # of a table: the winner and `universal`
-_ASSUMED_DASK_WORKERS = 8
 
 
 @dataclass(frozen=True)
@@ -35,11 +34,10 @@ class Pace:
 
     @classmethod
     def probed(cls, plan: Plan, program: Program) -> "Pace":
-        scenarios, config = plan.problem.scenarios, plan.config
+        scenarios = plan.problem.scenarios
         some = scenarios[:: math.ceil(len(scenarios) / _PROBED_SCENARIOS)]
         results = plan.runner.run([Job("fast", scenario, program, REPORT_SEED - 1) for scenario in some])
-        workers = _ASSUMED_DASK_WORKERS if config.dask else config.jobs or usable_cores()
-        return cls(fmean(run.packets for run in results), fmean(run.cpu_seconds for run in results), workers)
+        return cls(fmean(run.packets for run in results), fmean(run.cpu_seconds for run in results), plan.workers)
 
     def seconds(self, engine: str, runs: float) -> float:
         kind = "guest" if find_engine(engine).real_kernel else engine
@@ -51,8 +49,10 @@ class Pace:
         return replace(self, slowdown=self.slowdown * (1 + weight * (change - 1)))
 
     def generation_s(self, plan: Plan) -> float:
-        schedule = plan.schedule
-        runs = (plan.searchable.space.population + 1) * runs_in(schedule.generation(1))
+        schedule, population = plan.schedule, plan.searchable.space.population
+        each = runs_in(schedule.generation(1))
+        halved = runs_by_halves(population, each, plan.search.incumbents, plan.search.needs_winner)
+        runs = each + (halved if plan.halves else population * each)
         return self.seconds(plan.screening_engine, runs + schedule.effort.champions * runs_in(schedule.yardstick()))
 
     def closing_s(self, plan: Plan) -> float:

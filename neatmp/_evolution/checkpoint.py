@@ -19,7 +19,7 @@ class Damaged(Exception):
 class Champion(BaseModel):
     """A generation's best candidate, and how it did on the yardstick."""
 
-    genome: str  # or a program's constants
+    genome: str  # or a program's constants, or rules
     code_digest: str
     generation: int
     fitness: float
@@ -37,6 +37,7 @@ class Generation(BaseModel):
         best_so_far: The best champion's of all generations.
         species: NEAT's species; 1 for any other optimiser.
         simulations: Those run for the generation and its champions.
+        packets: Those that these simulations carried, which measures their cost on any machine.
     """
 
     generation: int
@@ -50,6 +51,7 @@ class Generation(BaseModel):
     champion_nodes: int
     champion_genes: int
     simulations: int
+    packets: int = 0
 
 
 class Finalist(BaseModel):
@@ -73,6 +75,7 @@ class Selection(BaseModel):
     finalists: list[Finalist]  # of the last attempt, best first
     seeds: dict[str, tuple[int, int]]  # each stage's first and last
     front: list[FrontPoint] = []
+    sizes: list[FrontPoint] = []  # of a rule set; their fields begin with the rules and the inputs that these read
 
     @property
     def winner(self) -> Finalist | None:
@@ -103,6 +106,7 @@ class Checkpoint(BaseModel):
     optimiser: str = ""  # its state, before the next generation
     history: list[Generation] = []
     champions: list[Champion] = []  # best first
+    measured: dict[str, tuple[float, bool]] = {}  # by code digest, every champion's fitness and whether it qualifies
     elite: list[str] = []  # the last generation's best candidates
     selection: Selection | None = None
     decided: Settled = Settled()

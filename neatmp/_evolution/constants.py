@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from neatmp._errors import InputError
-from neatmp._evolution.searchable import Entrant
+from neatmp._evolution.searchable import Entrant, Mapper
 from neatmp._neat import Genome
 from neatmp._program import MAX_CONSTANT, Program, join_constants, parse_scheduler, split_constants
 from neatmp._search import Candidate, Space
@@ -51,7 +51,7 @@ class Constants:
         return ()
 
     def entrant(self, candidate: Candidate) -> Entrant:
-        if isinstance(candidate, Genome):
+        if isinstance(candidate, Genome | str):
             raise InputError("the optimiser proposed a genome for a program's constants", "propose numbers")
         values = {
             name: round((1 + low) * ((1 + high) / (1 + low)) ** share) - 1
@@ -59,6 +59,9 @@ class Constants:
         }
         text = json.dumps(values)
         return Entrant(text, self.program(text))
+
+    def entrants(self, candidates: Sequence[Candidate], mapper: Mapper) -> list[Entrant]:
+        return list(map(self.entrant, candidates))
 
     def program(self, text: str) -> Program:
         constants = dict(self._program.constants) | json.loads(text)

@@ -9,9 +9,9 @@ from neatmp._errors import InputError, log
 from neatmp._evolution import rivals
 from neatmp._evolution.budget import RIVAL_COST, SAFETY, BudgetClock, Pace
 from neatmp._evolution.checkpoint import Settled
-from neatmp._evolution.full import FullBlueprint
 from neatmp._evolution.plan import FEWEST_FINAL_SEEDS, FINAL_SEEDS, Plan
 from neatmp._evolution.scorer import Scorer
+from neatmp._evolution.searchable import Refinable
 from neatmp._evolution.seeds import runs_in
 
 # Shares of the budget.
@@ -29,11 +29,10 @@ _AMPLE_FINAL_RUNS = 300  # of one scheduler, over all scenarios
 Replan = Callable[[Settled], Plan]
 
 
-def decide(plan: Plan, replan: Replan, clock: BudgetClock | None) -> Settled:
-    decided, searchable = Settled(), plan.searchable
-    scorer, schedule = Scorer(plan.runner, plan.screening_engine, plan.goal), plan.schedule
+def decide(plan: Plan, replan: Replan, clock: BudgetClock | None, scorer: Scorer) -> Settled:
+    decided, searchable, schedule = Settled(), plan.searchable, plan.schedule
     searched = searchable.space.population * plan.generations * runs_in(schedule.generation(1))
-    if isinstance(searchable, FullBlueprint) and (starts := searchable.starts()):
+    if isinstance(searchable, Refinable) and (starts := searchable.starts()):
         began, runs = time.monotonic(), min(_START_RUNS, max(2, searched // 10 // len(starts)))
         ranked = rivals.rank(scorer, plan.goal, list(starts.values()), schedule.sample(runs), plan.progress * "starts")
         decided.start = list(starts)[ranked[0]]
@@ -73,13 +72,13 @@ def check_budget(plan: Plan, replan: Replan, clock: BudgetClock) -> None:
 
 
 def _tunes_rivals(plan: Plan) -> bool:
-    return isinstance(plan.searchable, FullBlueprint) and not plan.problem._references
+    return isinstance(plan.searchable, Refinable) and not plan.problem._references
 
 
 def _sized(plan: Plan, replan: Replan, decided: Settled, pace: Pace, limit_s: float) -> Settled:
     """The sizes that the user has left open, to fit around the others."""
     config, given, scenarios = plan.config, plan.settings.choices, len(plan.goal.cases)
-    if isinstance(plan.searchable, FullBlueprint):
+    if isinstance(plan.searchable, Refinable):
         each_s = pace.seconds(plan.screening_engine, plan.searchable.space.population)
         runs = _within(_CANDIDATE_RUNS, limit_s * _GENERATIONS / _AIMED_GENERATIONS / each_s)
         width = max(1, round(runs / config.seeds)) if "seeds" in given else runs

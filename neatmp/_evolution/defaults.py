@@ -11,13 +11,15 @@ from neatmp._evolution.fitness import Goal
 from neatmp._evolution.means import parse_mean_bound
 from neatmp._evolution.problem import Problem
 from neatmp._evolution.settings import Choice, Settings
-from neatmp._evolution.starts import STARTS
-from neatmp._files import locate, shipped
+from neatmp._evolution.starts import EMPTY, STARTS
+from neatmp._files import locate, read_text, shipped
 from neatmp._genome import load_genomes
 from neatmp._scenario import Scenario, split
 from neatmp.eval import Case, load_objective
+from neatmp.translator import rules
 
-FULL = "full"
+FULL, RULES = "full", rules.MODE
+REFINED = {FULL: "refine", RULES: "genetic"}  # the modes that share these defaults, and the optimiser of each
 DEFAULT_BUDGET_S = 600
 TEST_SHARE = 0.3
 FEWEST_TO_SPLIT = 8  # scenarios
@@ -32,7 +34,7 @@ def with_mode(settings: Settings, problem: Problem) -> Settings:
     if settings.config.mode:
         return settings
     if start := settings.config.start:
-        return _pinned(settings, "mode", FULL) if _is_full(start, settings) else settings
+        return _pinned(settings, "mode", mode) if (mode := _mode_of(start, settings)) else settings
     has_config = any(choice.document for choice in settings.choices.values())
     if any(map(settings.value, _OF_THE_OTHER_MODES)) or settings.value("search") == "neat" or has_config:
         return settings
@@ -46,7 +48,7 @@ def with_mode(settings: Settings, problem: Problem) -> Settings:
 def with_test(settings: Settings, problem: Problem) -> Settings:
     """Set some recordings aside, if there are enough and the user has said nothing of a test."""
     scenarios = problem.scenarios
-    if settings.config.mode != FULL or not settings.choices.keys().isdisjoint(("test", "test_share")):
+    if settings.config.mode not in REFINED or not settings.choices.keys().isdisjoint(("test", "test_share")):
         return settings
     if len(scenarios) >= FEWEST_TO_SPLIT and all(scenario.stretches for scenario in scenarios):
         with suppress(InputError):  # they share their recordings
@@ -57,7 +59,7 @@ def with_test(settings: Settings, problem: Problem) -> Settings:
 
 def as_started(settings: Settings, checkpoint: Checkpoint) -> Settings:
     """A resumed run keeps the mode that it was given by default, and sets nothing aside that it was trained on."""
-    if "test_share" not in settings.choices and checkpoint.fingerprint.get("mode") == FULL:
+    if "test_share" not in settings.choices and checkpoint.fingerprint.get("mode") in REFINED:
         settings = _pinned(settings, "test_share", 0)
     return settings if settings.config.mode else _pinned(settings, "mode", checkpoint.fingerprint.get("mode"))
 
@@ -83,12 +85,15 @@ def lone_trace(problem: Problem) -> Iterable[str]:
         )
 
 
-def _is_full(start: str, settings: Settings) -> bool:
-    if start in STARTS:
-        return True
+def _mode_of(start: str, settings: Settings) -> str | None:
+    """None for a genome of the thesis's method, whose mode depends on the other settings too."""
+    if start in (*STARTS, EMPTY):
+        return RULES if start == EMPTY else FULL
     with settings.blaming("start"):
         path = locate("genome", start, settings.base("start"))
-    return f'@mode "{FULL}"' in load_genomes(path)[0].comment
+    if rules.holds_rules(read_text(path)):
+        return RULES
+    return FULL if f'@mode "{FULL}"' in load_genomes(path)[0].comment else None
 
 
 def _is_the_thesis_s(case: Case, settings: Settings) -> bool:

@@ -1,7 +1,7 @@
 """`evolve`: from its arguments, a config or a checkpoint to a run."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
@@ -10,12 +10,21 @@ from typing import NamedTuple
 
 from neatmp._arguments import FilePath, checked
 from neatmp._errors import InputError, Warnings, log
-from neatmp._evolution.blueprint import Blueprint, make_blueprint
+from neatmp._evolution.blueprint import make_blueprint
 from neatmp._evolution.budget import BudgetClock, Pace
 from neatmp._evolution.checkpoint import Checkpoint, Settled
 from neatmp._evolution.copies import Copies, differs
 from neatmp._evolution.deciding import check_budget, decide
-from neatmp._evolution.defaults import DEFAULT_BUDGET_S, FULL, as_started, lone_trace, with_mode, with_test
+from neatmp._evolution.defaults import (
+    DEFAULT_BUDGET_S,
+    FULL,
+    REFINED,
+    RULES,
+    as_started,
+    lone_trace,
+    with_mode,
+    with_test,
+)
 from neatmp._evolution.folder import RunFolder
 from neatmp._evolution.full import make_full_blueprint
 from neatmp._evolution.generations import begin
@@ -24,7 +33,9 @@ from neatmp._evolution.plan import Plan, make_plan
 from neatmp._evolution.problem import KEYS, Problem
 from neatmp._evolution.result import SearchResult, keeping
 from neatmp._evolution.resuming import identity, resumed, with_copies, with_its_library
+from neatmp._evolution.rules import make_rule_blueprint
 from neatmp._evolution.run import Campaign, Listener, heard
+from neatmp._evolution.searchable import Learnable
 from neatmp._evolution.settings import Config, Settings, load_settings
 from neatmp._evolution.trials import ONLOOKERS
 from neatmp._files import expand_home
@@ -35,6 +46,8 @@ from neatmp._scheduler import SchedulerLike
 from neatmp._search import SearchLike
 from neatmp.eval import ObjectiveLike
 from neatmp.translator import Input
+
+_BLUEPRINTS: dict[str, Callable[..., Learnable]] = {FULL: make_full_blueprint, RULES: make_rule_blueprint}
 
 
 @checked
@@ -57,6 +70,7 @@ def evolve(
     target_fitness: float | None = None,
     batch: int | None = None,
     seeds: int | None = None,
+    racing: bool | None = None,
     final_seeds: int | None = None,
     seed: int | None = None,
     engine: str | None = None,
@@ -84,26 +98,29 @@ def evolve(
     Args:
         problem: The scenarios and the goal.
         config: A TOML file of these arguments, or a shipped one's name.
-        mode: "full" learns when to choose, wait, limit, copy, rescue and spare; "meta" picks a member of the pool for
-            each packet; "static" picks a subflow, or waits. The default is "full", but "meta" with the thesis's
-            scenarios or objective, with a config that names no mode, or with an argument of the thesis's method.
+        mode: "full" learns when to choose, wait, limit, copy, rescue and spare; "rules" learns the same as up to 8 IF
+            statements, and has the full mode's defaults; "meta" picks a member of the pool for each packet; "static"
+            picks a subflow, or waits. The default is "full", but "meta" with the thesis's scenarios or objective, with
+            a config that names no mode, or with an argument of the thesis's method.
         pool: A meta scheduler's members. The default suits the objective.
         inputs: What the network sees: names from `neatmp list`, or `Input` objects. The default suits the objective.
             In the full mode they are added to its own.
         copies: Let a static scheduler also learn when to repeat packets on other paths.
         extended: Allow ProgMP's extended dialect, which has room for larger networks.
         name: The program's name. The default is "learned".
-        search: "refine" (the default in the full mode), "neat" (in the others), "cma", "random", or a
-            class that builds an `Optimiser` from a `Space`.
+        search: "refine" (the default in the full mode), "genetic" (for rules), "neat" (in the others), "cma",
+            "random", or a class that builds an `Optimiser` from a `Space`.
         params: A file of NEAT's parameters, or a shipped one's name. The default is "steady".
-        start: A genome or population file to start from, or in the full mode a rule's name.
-        population: Candidates in a generation. The default is 14 in the full mode, and else the parameters' 200.
+        start: A genome or population file to start from, or in the full mode a start's name. Rules can also start
+            from a run's folder, from a program of rules, or from "empty".
+        population: Candidates in a generation. The default is 14 in the full mode, 24 for rules, and else 200.
         generations: How many to run. The default is 100, or as many as `budget` holds.
         budget: The time for the whole call, such as "10min", which is the default in the full mode unless
             `generations` is given. The other sizes are chosen to fit it.
         target_fitness: Stop once a candidate that qualifies reaches this. The reference has 1.
         batch: Scenarios in a generation. The default is all of them.
         seeds: Seeds for each scenario in a generation. The default is 5, or in the full mode what gives about 16 runs.
+        racing: False gives every candidate all of a generation's runs. By default those that are behind stop early.
         final_seeds: Seeds that pick the winner, and seeds in each trial. The default is 20 in ns-3 and 100 on "fast",
             and down to 10 for a small search without requirements.
         seed: The seed of the whole run. The default is 1.
@@ -156,9 +173,10 @@ def evolve(
         if folder:
             stack.enter_context(folder.locked())
             folder.refuse_run()  # one may have come and gone while the inputs were read
-        if (decided := decide(parts.plan, lambda decided: again(decided).plan, clock)) != Settled():
+        scorer = parts.plan.screening_scorer()
+        if (decided := decide(parts.plan, lambda decided: again(decided).plan, clock, scorer)) != Settled():
             parts = again(decided)
-        checkpoint = begin(parts.plan).model_copy(update=identity(*parts) | {"decided": decided})
+        checkpoint = begin(parts.plan, scorer).model_copy(update=identity(*parts) | {"decided": decided})
         return _complete(parts, checkpoint, folder, listeners, clock)
 
 
@@ -171,7 +189,7 @@ def check_config(spec: str | Path) -> list[str]:
 
 class _Parts(NamedTuple):
     plan: Plan
-    blueprint: Blueprint
+    blueprint: Learnable
     copies: Copies
 
 
@@ -215,9 +233,9 @@ def _prepare(
         log.info(f"{len(problem.test)} scenarios are set aside for the test; `test_share=0` trains on all.")
     warnings.add(*lone_trace(problem))
     copies, cases = Copies(folder), problem._goal.cases
-    blueprint: Blueprint
-    if settings.config.mode == FULL:
-        blueprint = make_full_blueprint(settings, cases, copies, warnings, decided)
+    blueprint: Learnable
+    if settings.config.mode in REFINED:
+        blueprint = _BLUEPRINTS[settings.config.mode](settings, cases, copies, warnings, decided)
     else:
         blueprint = make_blueprint(settings, cases, copies, warnings)
     copies.add_programs("reference", problem._references)
@@ -227,11 +245,12 @@ def _prepare(
                 f"{scenario.name} has {paths} paths, but the network chooses among {slots}; the rest stay idle"
             )
     plan = make_plan(settings, problem, blueprint, warnings, progress, decided=decided)
-    is_timed = settings.config.mode == FULL and "generations" not in settings.choices
+    is_timed = settings.config.mode in REFINED and "generations" not in settings.choices
     budget, default_s = settings.config.budget, (decided.budget_s or DEFAULT_BUDGET_S) if is_timed else None
+    onlookers = (*blueprint.onlookers, *map(shipped_scheduler, ONLOOKERS), *plan.onlookers)
     plan = replace(
         plan,
-        onlookers=list({each.label: each for each in (*map(shipped_scheduler, ONLOOKERS), *plan.onlookers)}.values()),
+        onlookers=list({each.label: each for each in onlookers}.values()),
         budget_s=parse_time_ns(budget) / SECOND if budget else default_s,
         has_front=bool(plan.goal.requirements or plan.goal.means),
     )

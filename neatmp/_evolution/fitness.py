@@ -1,8 +1,10 @@
 """Fitness: a program's runs, set against the reference's runs on the same seeds."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from statistics import fmean, geometric_mean
+from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,8 +21,7 @@ _CUSHION = 0.5  # of the reference's mean score
 _LEAST_GOODPUT_MBPS = 1e-9
 
 
-@dataclass(frozen=True, slots=True)
-class ScoredRun:
+class ScoredRun(NamedTuple):
     score: float
     result: Result
     stride: int = 1  # the result keeps one in so many of its sorted latency samples
@@ -32,12 +33,12 @@ class ScoredRun:
             return self
         kept_ms = np.sort(samples.latency_ms)[step // 2 :: step].copy()
         result = replace(self.result, samples=replace(samples, written_ms=np.empty(0), latency_ms=kept_ms))
-        return replace(self, result=result, stride=stride)
+        return self._replace(result=result, stride=stride)
 
     def compact(self) -> "ScoredRun":
         """A whole generation's samples would not fit in memory, and a quantile needs few of them."""
-        count = len(self.result.samples.latency_ms) if self.result.samples else 0
-        return self.thinned(1 << (count // MAX_SAMPLES).bit_length())
+        samples = self.result.samples
+        return self.thinned(1 << (len(samples.latency_ms) // MAX_SAMPLES).bit_length()) if samples else self
 
 
 Runs = Mapping[int, Sequence[ScoredRun]]  # by the scenario's index, then by seed
@@ -70,20 +71,28 @@ class Goal:
     def anchors(self) -> list[Program]:
         return list(dict.fromkeys(bound.anchor for bound in self.means if bound.anchor))
 
-    def anchored(self, runs: Runs, of_anchors: Mapping[Program, Runs]) -> Runs:
-        """The runs, with what the means' anchors got on the same scenarios and seeds."""
-
-        def figures(index: int, place: int) -> list[float]:
-            return [
-                each.value(of_anchors[each.anchor][index][place].result) if each.anchor else 0 for each in self.means
+    def anchored(self, all_runs: Sequence[Runs], of_anchors: Mapping[Program, Runs]) -> list[Runs]:
+        """Each program's runs, with what the means' anchors got on the same scenarios and seeds."""
+        if not (self.means and all_runs):
+            return list(all_runs)
+        anchors = [(each, of_anchors[each.anchor] if each.anchor else None) for each in self.means]
+        figures = {
+            index: [
+                [each.value(theirs[index][place].result) if theirs else 0 for each, theirs in anchors]
+                for place in range(len(own))
             ]
-
-        if not self.means:
-            return runs
-        return {
-            index: [replace(run, anchors=figures(index, place)) for place, run in enumerate(own)]
-            for index, own in runs.items()
+            for index, own in all_runs[0].items()
         }
+        return [
+            {
+                index: [
+                    ScoredRun(run.score, run.result, run.stride, each)
+                    for run, each in zip(own, figures[index], strict=True)
+                ]
+                for index, own in runs.items()
+            }
+            for runs in all_runs
+        ]
 
     def measured_means(self, runs: Runs) -> list[tuple[Requirement, float]]:
         """For each of the means, its bound as a number and the runs' figure."""
@@ -102,7 +111,7 @@ class Goal:
             ** (1 + _CUSHION * bool(cushion))
             for index, own in runs.items()
         ]
-        mean = geometric_mean(map(_bounded, ratios)) if self.batched else fmean(ratios)
+        mean = _geometric_mean(ratios) if self.batched else fmean(ratios)
         ratio = (1 - self.worst_share) * mean + self.worst_share * min(ratios)
         shares = self._goodput_shares(runs, reference).values()
         below_floor = fmean(max(0.0, 1 - share / self.floor) for share in shares) if self.floor else 0
@@ -156,7 +165,7 @@ class Goal:
         objectives = {self.cases[index].objective.digest for index in reference}
         if not (self.by_seed and len(objectives) == 1 and objectives <= _AMOUNTS):
             return 0
-        return _CUSHION * fmean(run.score for runs in reference.values() for run in runs)
+        return _CUSHION * fmean([run.score for runs in reference.values() for run in runs])
 
     def _goodput_shares(self, runs: Runs, reference: Runs) -> dict[str, float]:
         def goodputs(outcomes: Sequence[ScoredRun]) -> list[float]:
@@ -172,12 +181,13 @@ class Goal:
         """A ratio of means. In a family each seed is another network, and each counts alike, however fast it is."""
         if not (self.by_seed or self.cases[index].scenario.ranges):
             return fmean(ours) / fmean(theirs)
-        ratios = (own / other for own, other in zip(ours, theirs, strict=True))
-        return geometric_mean(map(_bounded, ratios))
+        return _geometric_mean([own / other for own, other in zip(ours, theirs, strict=True)])
 
 
-def _bounded(ratio: float) -> float:
-    return min(max(ratio, 1 / _MAX_SEED_RATIO), _MAX_SEED_RATIO)
+def _geometric_mean(ratios: Sequence[float]) -> float:
+    """Of the ratios held within bounds. The standard library's takes several times as long."""
+    logarithms = [math.log(min(max(ratio, 1 / _MAX_SEED_RATIO), _MAX_SEED_RATIO)) for ratio in ratios]
+    return math.exp(math.fsum(logarithms) / len(logarithms))
 
 
 def best_of(goal: Goal, candidates: Sequence[Runs], reference: Runs) -> int:

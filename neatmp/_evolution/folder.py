@@ -16,14 +16,14 @@ from neatmp._outputs import make_folder
 CHECKPOINTS = ("checkpoint.json", "checkpoint.previous.json")
 POPULATION = "population.txt"
 RESULTS = "results"
-FRONT = "front"
+FRONT, SIZES = "front", "sizes"
 REPORT = "report.html"
 MAX_CHECKPOINT_BYTES = 1 << 30
 
 _WINNER = ("winner.genome", "winner.progmp")
 _NEAREST = ("nearest.genome", "nearest.progmp")
 _PROGRESS = ("run.json", "history.csv", "best.genome", "best.progmp", POPULATION)
-_OUTPUTS = (*CHECKPOINTS, *_PROGRESS, *_WINNER, *_NEAREST, FRONT, RESULTS, REPORT)
+_OUTPUTS = (*CHECKPOINTS, *_PROGRESS, *_WINNER, *_NEAREST, FRONT, SIZES, RESULTS, REPORT)
 
 
 class RunFolder:
@@ -111,11 +111,11 @@ class RunFolder:
             (self.path / RESULTS).replace(self.path / f"earlier.{RESULTS}")
 
     def forget_choice(self) -> None:
-        """Remove the nearest program and the front of an earlier selection."""
+        """Remove the nearest program, the front and the sizes of an earlier selection."""
         for name in _NEAREST:
             (self.path / name).unlink(missing_ok=True)
-        for file in (self.path / FRONT).glob("*"):
-            if re.fullmatch(r"\d+\.(progmp|genome)|front\.csv", file.name):
+        for file in (*(self.path / FRONT).glob("*"), *(self.path / SIZES).glob("*")):
+            if re.fullmatch(r"\d+\.(progmp|genome)|(front|sizes)\.csv", file.name):
                 file.unlink()
 
     def _has(self, name: str) -> bool:

@@ -8,6 +8,7 @@ from neatmp._errors import InputError, Warnings
 from neatmp._evolution.blueprint import Blueprint, make_blueprint, make_pool, search_params, trained_on
 from neatmp._evolution.checkpoint import Settled
 from neatmp._evolution.copies import Copies
+from neatmp._evolution.pruning import Fitness, pruned
 from neatmp._evolution.rivals import tuned
 from neatmp._evolution.settings import Settings
 from neatmp._evolution.starts import STARTS, Weights
@@ -40,7 +41,21 @@ class FullBlueprint(Blueprint):
         return {name: program for name, genome in self.choices if (program := self.entrant(genome).program)}
 
     def genome(self, candidate: Candidate) -> Genome:
+        assert not isinstance(candidate, str)
         return candidate if isinstance(candidate, Genome) else self.space.genome(candidate)
+
+    @property
+    def shortening_programs(self) -> int:
+        return len(self.space.start) + 3
+
+    def shortened(self, text: str, fitness: Fitness) -> str:
+        return pruned(Genome.from_text(text), lambda genomes: fitness([each.to_text() for each in genomes])).to_text()
+
+    def ladder(self, text: str, fitness: Fitness) -> list[str]:
+        return []
+
+    def discount(self, text: str) -> float:
+        return 1
 
     def variations(self, text: str) -> Sequence[str]:
         """The same network, more and less sparing: slower to use a costly path, to rescue and to copy."""
@@ -74,10 +89,7 @@ def make_full_blueprint(
             model = make_model(FullPolicy.mode, inputs, make_pool(settings), trained_on=trained_on(cases))
         with settings.blaming("name"):
             model = replace(model, name=config.name)
-        has_costly = any(
-            path.backup or path.cost or path.backup_flips_ns for case in cases for path in case.scenario.template.paths
-        )
-        choices = {name: _genome_of(model, weights, has_costly) for name, weights in STARTS.items()}
+        choices = {name: _genome_of(model, weights, has_costly_path(cases)) for name, weights in STARTS.items()}
         start = choices[config.start or decided.start or next(iter(STARTS))]
         params = search_params(settings, copies, warnings)
     else:
@@ -88,6 +100,11 @@ def make_full_blueprint(
     space = NearSpace([], population, config.seed, [], params.replace("pop_size", population)).around(start)
     seeded = [start.with_comment("").to_text()]
     return FullBlueprint(model, (), space, seeded, decided.rival, [] if config.start else list(choices.items()))
+
+
+def has_costly_path(cases: Sequence[Case]) -> bool:
+    paths = (path for case in cases for path in case.scenario.template.paths)
+    return any(path.backup or path.cost or path.backup_flips_ns for path in paths)
 
 
 def _genome_of(model: Model, weights: Weights, has_costly: bool) -> Genome:

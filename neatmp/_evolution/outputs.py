@@ -1,18 +1,18 @@
 """What an evolution writes into its folder, as it goes and when it stops."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, Literal
 
 from neatmp import __version__
 from neatmp._errors import InputError, RunError, log
-from neatmp._evolution.blueprint import Blueprint
-from neatmp._evolution.checkpoint import Checkpoint, Generation
+from neatmp._evolution.checkpoint import Checkpoint, FrontPoint, Generation
 from neatmp._evolution.copies import Copies
-from neatmp._evolution.folder import FRONT, POPULATION, RESULTS, RunFolder
-from neatmp._evolution.front import front_rows
+from neatmp._evolution.folder import FRONT, POPULATION, RESULTS, SIZES, RunFolder
+from neatmp._evolution.front import front_rows, size_rows
 from neatmp._evolution.run import Campaign, NoWinner
+from neatmp._evolution.searchable import Learnable
 from neatmp._evolution.trials import Trial
 from neatmp._outputs import COMMAND
 from neatmp.eval import write_results
@@ -26,7 +26,7 @@ Status = Literal["running", "interrupted", "failed", "no winner", "finished"]
 
 
 class Outputs:
-    def __init__(self, run: Campaign, blueprint: Blueprint, copies: Copies, folder: RunFolder) -> None:
+    def __init__(self, run: Campaign, blueprint: Learnable, copies: Copies, folder: RunFolder) -> None:
         self._run, self._blueprint, self._copies, self._folder = run, blueprint, copies, folder
         self._saved: Checkpoint | None = None
         self._trials_written: int | None = None  # None before the winner is
@@ -86,10 +86,14 @@ class Outputs:
             self._folder.set_winner_aside()
             self._write("nearest", self._run.files(selection.finalists[0].genome))
             log.info(f"No candidate qualifies. The nearest is {self._folder.path / 'nearest.progmp'}.")
-        for number, point in enumerate(selection.front, 1):
-            self._write(f"{FRONT}/{number}", self._run.files(point.genome))
-        if rows := front_rows(selection.front):
-            self._folder.write(f"{FRONT}/front.csv", csv_text(list(rows[0]), (list(row.values()) for row in rows)))
+        self._write_points(FRONT, selection.front, front_rows(selection.front))
+        self._write_points(SIZES, selection.sizes, size_rows(selection.sizes))
+
+    def _write_points(self, name: str, points: Sequence[FrontPoint], rows: Sequence[dict[str, Any]]) -> None:
+        for point, row in zip(points, rows, strict=True):
+            self._write(row["scheduler"].removesuffix(".progmp"), self._run.files(point.genome))
+        if rows:
+            self._folder.write(f"{name}/{name}.csv", csv_text(list(rows[0]), (list(row.values()) for row in rows)))
 
     def _write(self, stem: str, files: dict[str, str]) -> None:
         for suffix, content in files.items():
@@ -105,8 +109,8 @@ class Outputs:
         evidence = gather_for_trials(comparisons, run.plan.config.jobs, brief=bool(run.clock))
         run.plan.warnings.add(*(warning for each in evidence.values() for warning in each.warnings))
         history = [row.model_dump() for row in run.checkpoint.history]
-        settings, front = self._settings(), front_rows(run.front)
-        write_evolution_report(self._folder.path, findings, evidence, history, settings, self._seeds(), front)
+        settings, front, sizes = self._settings(), front_rows(run.front), size_rows(run.sizes)
+        write_evolution_report(self._folder.path, findings, evidence, history, settings, self._seeds(), front, sizes)
 
     def _after_interrupt(self) -> None:
         if self._saved is None:
@@ -150,7 +154,7 @@ class Outputs:
             "status": status,
             "command": list(COMMAND.get()),
             "settings": self._settings(),
-            "params": self._blueprint.space.params.to_dict(),
+            "params": params.to_dict() if (params := self._blueprint.params) else None,
             "engines": {"screening": plan.screening_engine, "final": plan.final_engine},
             "scenarios": [
                 {"name": case.scenario.name, "objective": case.objective.name, "reference": reference.label}
@@ -174,7 +178,7 @@ class Outputs:
         """With the defaults that depend on other settings filled in."""
         plan, model, given = self._run.plan, self._blueprint.model, self._run.plan.settings.choices
         return plan.config.plain() | {
-            "mode": model.mode,
+            "mode": self._blueprint.mode,
             "pool": [member.label for member in self._blueprint.pool],
             "inputs": list(model.inputs),
             "copies": model.copies,

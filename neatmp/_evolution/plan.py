@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from neatmp._engines import Runner, check_jobs, missing
+from neatmp._engines.runner import usable_cores
 from neatmp._errors import Warnings
 from neatmp._evolution.checkpoint import Settled
-from neatmp._evolution.defaults import FULL, full_goal
+from neatmp._evolution.defaults import REFINED, full_goal
 from neatmp._evolution.fitness import Goal
 from neatmp._evolution.problem import Problem
+from neatmp._evolution.scorer import Scorer
 from neatmp._evolution.searchable import Searchable
 from neatmp._evolution.seeds import EFFORTS, REFINING, Effort, Schedule
 from neatmp._evolution.settings import MAX_GENERATIONS, Config, Settings
@@ -19,6 +21,8 @@ from neatmp.eval import Case
 
 FINAL_SEEDS = {"ns3": 20, "fast": 100}
 FEWEST_FINAL_SEEDS = 10
+_ASSUMED_DASK_WORKERS = 8
+_HALVING_GENERATIONS = 200  # the most, under the default budget
 _FULL_RUNS = 16  # of a candidate in a generation of the full mode, if no budget decides
 _SEARCHED_PER_FINAL_SEED = 60  # runs on each scenario
 
@@ -46,8 +50,19 @@ class Plan:
     @property
     def generations(self) -> int:
         """The most that it may run. A budget that the user gave is theirs to fill."""
-        is_open = self.config.budget and "generations" not in self.settings.choices
-        return MAX_GENERATIONS if is_open else self.config.generations
+        if self.config.budget and "generations" not in self.settings.choices:
+            return MAX_GENERATIONS
+        is_timed = self.budget_s and "generations" not in self.settings.choices
+        return _HALVING_GENERATIONS if is_timed and self.halves else self.config.generations
+
+    @property
+    def halves(self) -> bool:
+        """Whether a generation is raced by successive halving. Several scenarios leave too few seeds to race over."""
+        return self.config.racing and self.schedule.effort is REFINING and self.schedule.batch > 1
+
+    @property
+    def workers(self) -> int:
+        return _ASSUMED_DASK_WORKERS if self.config.dask else self.config.jobs or usable_cores()
 
     @property
     def config(self) -> Config:
@@ -56,6 +71,9 @@ class Plan:
     @property
     def runner(self) -> Runner:
         return self.problem._runner
+
+    def screening_scorer(self) -> Scorer:
+        return Scorer(self.runner, self.screening_engine, self.goal)
 
     def references(self, choices: Sequence[int]) -> list[Program]:
         return [self.reference_candidates[choice] for choice in choices]
@@ -82,9 +100,9 @@ def make_plan(
 ) -> Plan:
     """What the user has set comes before what was `decided`."""
     config, scenarios, population = settings.config, len(problem.scenarios), searchable.space.population
-    given, decided, is_full = settings.choices, decided or Settled(), config.mode == FULL
+    given, decided, is_full = settings.choices, decided or Settled(), config.mode in REFINED
     goal, test_cases = full_goal(problem, settings) if is_full else (problem._goal, problem._test_cases)
-    optimiser = "refine" if is_full and "search" not in given else config.search
+    optimiser = config.search if "search" in given else REFINED.get(config.mode or "", config.search)
     batch = min(config.batch or decided.batch or scenarios, scenarios)
     seeds = decided.seeds or math.ceil(_FULL_RUNS / batch) if is_full and "seeds" not in given else config.seeds
     with settings.blaming("search"):

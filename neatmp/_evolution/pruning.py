@@ -1,28 +1,40 @@
-"""Taking the links that earn nothing out of a network, so that its program is shorter."""
+"""Taking the parts that earn nothing out of a candidate, so that its program is shorter."""
 
 from collections.abc import Callable, Collection, Sequence
+from functools import partial
+from typing import TypeVar
 
 from neatmp._genome import with_weights
 from neatmp._neat import Genome
 
 TOLERANCE = 0.002  # of fitness, that a shorter program may cost
 
-Fitness = Callable[[Sequence[Genome]], list[float]]  # on one set of seeds
+Fitness = Callable[[Sequence[str]], list[float]]  # of candidates' texts, on one set of seeds
+_Part = TypeVar("_Part")
+_Whole = TypeVar("_Whole")
 
 
-def pruned(genome: Genome, fitness: Fitness) -> Genome:
-    """Each link is left out alone, and then as many together as may go of those that were missed least."""
-    links = [place for place, gene in enumerate(genome.genes) if gene.enabled and gene.weight]
-    whole, *each = fitness([genome, *(_without(genome, [place]) for place in links)])
+def thinned(
+    parts: Sequence[_Part],
+    without: Callable[[Collection[_Part]], _Whole],
+    fitness: Callable[[Sequence[_Whole]], list[float]],
+) -> _Whole:
+    """Each part is left out alone, and then as many together as may go of those that were missed least."""
+    whole, *each = fitness([without([]), *(without([part]) for part in parts)])
     least = whole * (1 - TOLERANCE)
     spare = [
-        place
-        for value, place in sorted(zip(each, links, strict=True), key=lambda pair: abs(pair[0] - whole))
+        part
+        for value, part in sorted(zip(each, parts, strict=True), key=lambda pair: abs(pair[0] - whole))
         if value >= least
     ]
     counts = sorted({len(spare) * quarters // 4 for quarters in range(1, 5)} - {0}, reverse=True)
-    shorter = [_without(genome, spare[:count]) for count in counts]
-    return next((one for one, value in zip(shorter, fitness(shorter), strict=True) if value >= least), genome)
+    shorter = [without(spare[:count]) for count in counts]
+    return next((one for one, value in zip(shorter, fitness(shorter), strict=True) if value >= least), without([]))
+
+
+def pruned(genome: Genome, fitness: Callable[[Sequence[Genome]], list[float]]) -> Genome:
+    links = [place for place, gene in enumerate(genome.genes) if gene.enabled and gene.weight]
+    return thinned(links, partial(_without, genome), fitness)
 
 
 def _without(genome: Genome, places: Collection[int]) -> Genome:

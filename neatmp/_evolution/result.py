@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from neatmp._arguments import FilePath, checked
 from neatmp._errors import Error
 from neatmp._evolution.checkpoint import Generation
-from neatmp._evolution.front import front_rows
+from neatmp._evolution.front import front_rows, size_rows
 from neatmp._evolution.run import Campaign
 from neatmp._evolution.trials import Trial
 from neatmp._files import expand_home
@@ -58,8 +58,8 @@ class SearchResult:
         """One of the tables, with the names of the JSON's fields.
 
         Args:
-            table: "history", "front", or one of `ComparisonResult.to_frame`, which then has all trials and a
-                column `trial`.
+            table: "history", "front", "sizes" (a rule set's score with fewer rules), or one of
+                `ComparisonResult.to_frame`, which then has all trials and a column `trial`.
         """
 
         def of_trials(name: str) -> Rows:
@@ -69,7 +69,8 @@ class SearchResult:
 
         tables: dict[str, Callable[[], Rows]] = {name: partial(of_trials, name) for name in TABLES}
         tables["history"] = lambda: [row.model_dump() for row in self.history]
-        return frame(table, tables | {"front": lambda: front_rows(self._run.front)})
+        tables |= {"front": lambda: front_rows(self._run.front), "sizes": lambda: size_rows(self._run.sizes)}
+        return frame(table, tables)
 
     @checked
     def save(self, folder: FilePath) -> None:

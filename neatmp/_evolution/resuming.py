@@ -8,11 +8,11 @@ from typing import Any
 
 from neatmp import __version__
 from neatmp._errors import InputError, log
-from neatmp._evolution.blueprint import Blueprint
 from neatmp._evolution.checkpoint import Checkpoint
 from neatmp._evolution.copies import Copies
 from neatmp._evolution.folder import POPULATION, RunFolder
 from neatmp._evolution.plan import Plan
+from neatmp._evolution.searchable import Learnable
 from neatmp._evolution.settings import Choice, Settings
 from neatmp._genome import load_genomes
 from neatmp._library import as_in_version_1, lasting_text, library_files
@@ -21,7 +21,7 @@ from neatmp.translator import read_model
 MAX_NAMED = 5
 
 
-def identity(plan: Plan, blueprint: Blueprint, copies: Copies) -> dict[str, Any]:
+def identity(plan: Plan, blueprint: Learnable, copies: Copies) -> dict[str, Any]:
     """The checkpoint's fields that say which run this is."""
     scenarios, schedulers = plan.problem.scenarios, (*plan.rivals, *plan.goal.anchors)
     return {
@@ -61,7 +61,8 @@ def resumed(checkpoint: Checkpoint, now: dict[str, Any], plan: Plan, folder: Run
 
 def with_copies(settings: Settings, checkpoint: Checkpoint, folder: Path) -> Settings:
     """The run's own copies in place of the files that it was started with."""
-    copies = checkpoint.copies or _pool_of_population(folder / POPULATION)
+    has_networks = checkpoint.fingerprint.get("params") is not None
+    copies = checkpoint.copies or (_pool_of_population(folder / POPULATION) if has_networks else {})
     own = {
         key: Choice(value, folder, is_flag=True)
         for key, value in copies.items()
@@ -89,25 +90,26 @@ def _pool_of_population(file: Path) -> dict[str, str | list[str]]:
     return {"pool": [member.label for member in model.pool]} if model and model.pool else {}
 
 
-def _fingerprint(plan: Plan, blueprint: Blueprint) -> dict[str, Any]:
+def _fingerprint(plan: Plan, blueprint: Learnable) -> dict[str, Any]:
     """By config key, all that sets the course of the generations. Files count by their content."""
     model, space, config = blueprint.model, blueprint.space, plan.config
     own_anchors = [_digest([each.source]) for each in plan.goal.anchors if each.path not in library_files().values()]
     return {
         "scenarios": _digest(case.scenario.digest for case in plan.goal.cases),
         "objective": _digest(dict.fromkeys(case.objective.digest for case in plan.goal.cases)),
-        "mode": model.mode,
+        "mode": blueprint.mode,
         "pool": _digest(map(lasting_text, model.pool)),
         "inputs": list(model.inputs),
-        "copies": model.copies or None,  # as in a checkpoint that lacks the key
         "reference": _digest(lasting_text(program) for program in plan.reference_candidates if config.reference),
         "require": sorted(map(str, [*plan.goal.requirements, *plan.goal.means, *own_anchors])),
-        "params": _digest([space.params.replace("pop_size", 2).to_text()]),
-        "start": _digest(genome.with_comment("").to_text() for genome in space.genomes if config.start),
+        "params": blueprint.params and _digest([blueprint.params.replace("pop_size", 2).to_text()]),
+        "start": _digest(blueprint.start_texts if config.start else ()),
         "population": space.population,
         "batch": plan.schedule.batch,
         "engine": [plan.screening_engine, plan.final_engine],
         "extended": model.extended,
+        "copies": model.copies or None,  # as in a checkpoint that lacks the key
+        "racing": None if config.racing else False,  # likewise
         "search": plan.search.digest,
         "seeds": plan.schedule.seeds,
         **{key: getattr(config, key) for key in ("floor", "worst_share", "seed", "name")},

@@ -113,6 +113,10 @@ class Campaign:
     def front(self) -> Sequence[FrontPoint]:
         return self.checkpoint.selection.front if self.checkpoint.selection else ()
 
+    @property
+    def sizes(self) -> Sequence[FrontPoint]:
+        return self.checkpoint.selection.sizes if self.checkpoint.selection else ()
+
     def best(self) -> Program:
         """The winner, or else the nearest to one, or else the best so far."""
         return self.winner or self.nearest or self.program(self.checkpoint.champions[0].genome, provisional=True)

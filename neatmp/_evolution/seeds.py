@@ -51,11 +51,12 @@ class Schedule:
     has_requirements: bool  # these must hold on every scenario, so the last stages leave none out
 
     def generation(self, number: int) -> Panel:
-        """Batches go through all the scenarios before one comes again."""
+        """Batches go through all the scenarios before one comes again. Each has an order of its own."""
         places = (divmod(place, self.scenarios) for place in range((number - 1) * self.batch, number * self.batch))
         indices = {_shuffled(self.seed, lap, self.scenarios)[offset] for lap, offset in places}
         first = self._block + _GENERATIONS + (number - 1) * self.seeds
-        return dict.fromkeys(sorted(indices), range(first, first + self.seeds))
+        ordered = sorted(indices, key=lambda index: derived_seed(self.seed, -2, number, index))
+        return dict.fromkeys(ordered, range(first, first + self.seeds))
 
     def calibration(self) -> Panel:
         return self._spread(self._block + _CALIBRATION, self.effort.calibration * self.seeds, everywhere=True)
@@ -114,6 +115,12 @@ def seeds_of(panel: Panel) -> range:
 
 def runs_in(panel: Panel) -> int:
     return sum(map(len, panel.values()))
+
+
+def first_runs(panel: Panel, count: int) -> Panel:
+    """So many of its runs. Every scenario has one before any has two."""
+    each, more = divmod(count, len(panel))
+    return {index: seeds[: each + (at < more)] for at, (index, seeds) in enumerate(panel.items()) if each or at < more}
 
 
 @lru_cache(maxsize=4)

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 from neatmp._evolution.checkpoint import Checkpoint, Finalist, FrontPoint, Selection
 from neatmp._evolution.fitness import Goal
-from neatmp._evolution.front import MOST_CONTENDERS, front_of
+from neatmp._evolution.front import MOST_CONTENDERS, front_of, points_of
 from neatmp._evolution.plan import Plan
-from neatmp._evolution.pruning import TOLERANCE, pruned
+from neatmp._evolution.pruning import TOLERANCE
 from neatmp._evolution.scorer import Scorer, code_of
+from neatmp._evolution.searchable import Refinable
 from neatmp._evolution.seeds import ELITE_SHARE, Panel, runs_in, seeds_of
-from neatmp._neat import Genome
 from neatmp._program import Program, plain_min_rtt
 
 FINALISTS = 3
@@ -27,8 +27,8 @@ def selection_runs(plan: Plan) -> tuple[int, int]:
     schedule, effort = plan.schedule, plan.schedule.effort
     rounds, first = max(1, math.ceil(math.log2(effort.candidates / FINALISTS))), runs_in(schedule.shortlist(0, False))
     screened = (rounds + 1) * (effort.candidates + 2) * first // 2 + 2 * MOST_CONTENDERS * first * plan.has_front
-    if effort.pruning:
-        screened += (len(plan.searchable.space.start) + 3) * runs_in(schedule.pruning())
+    if isinstance(plan.searchable, Refinable):
+        screened += plan.searchable.shortening_programs * runs_in(schedule.pruning())
     others = 1 + len(plan.searchable.seeded) + bool(effort.pruning) + plan.has_front + len(plan.goal.anchors)
     return screened, (FINALISTS + others) * runs_in(schedule.final(0))
 
@@ -37,7 +37,7 @@ class Selector:
     def __init__(self, plan: Plan, checkpoint: Checkpoint) -> None:
         self._plan, self._checkpoint = plan, checkpoint
         self._references = plan.references(checkpoint.references)
-        self._screening = Scorer(plan.runner, plan.screening_engine, plan.goal)
+        self._screening = plan.screening_scorer()
         self._deciding = Scorer(plan.runner, plan.final_engine, plan.goal, exact=True)
         self._seeds: dict[str, tuple[int, int]] = {}
 
@@ -48,9 +48,11 @@ class Selector:
         ]
         finalists: list[Finalist] = []
         front: list[FrontPoint] = []
+        sizes: list[FrontPoint] = []
         for attempt, margin in enumerate(MARGINS if candidates else ()):
             best = self._shortlist(candidates, goal.tightened(margin))
-            shorter = dict(self._pruned(best[0][0]) if self._plan.schedule.effort.pruning else ())
+            sizes = self._sizes(best[0][0])
+            shorter = self._shorter(best[0][0], sizes)
             front = front or self._front([text for text, _ in best + candidates])
             safe = [(each.genome, self._plan.searchable.program(each.genome)) for each in front if each.qualifies][-1:]
             shortlist = list((dict(seeded + best) | {text: one for text, one in safe if one} | shorter).items())
@@ -63,7 +65,9 @@ class Selector:
                 Finalist(genome=genome, fitness=rating.fitness, misses=goal.misses(runs, reference))
                 for (genome, _), runs, rating in zip(shortlist, all_runs, ratings, strict=True)
             ]
-            finalists.sort(key=lambda each: -each.fitness * (1 + TOLERANCE * (each.genome in shorter)))
+            finalists.sort(
+                key=lambda each: -self._merit(each.genome, each.fitness) * (1 + TOLERANCE * (each.genome in shorter))
+            )
             hopeless = min(rating.shortfall for rating in ratings) > HOPELESS_SHORTFALL
             if hopeless or self._plan.budget_s or any(not finalist.misses for finalist in finalists):
                 break
@@ -72,20 +76,44 @@ class Selector:
             final_seeds=self._plan.schedule.final_seeds,
             finalists=finalists,
             front=front,
+            sizes=sizes,
             seeds=self._seeds,
         )
 
-    def _pruned(self, text: str) -> list[Contender]:
+    def _sizes(self, text: str) -> list[FrontPoint]:
         plan, searchable = self._plan, self._plan.searchable
-        panel = self._noted("shortlist", plan.schedule.pruning())
+        if not (isinstance(searchable, Refinable) and (texts := searchable.ladder(text, self._fitness))):
+            return []
+        entrants = list(map(searchable.entrant, texts))
+        panel, title = self._noted("shortlist", plan.schedule.shortlist(1, False)), plan.progress * "sizes"
+        all_runs, reference = self._screening.run(self._programs(texts), panel, self._references, title)
+        return [
+            point.model_copy(update={"fields": {"rules": entrant.nodes, "inputs": entrant.genes} | point.fields})
+            for entrant, point in zip(entrants, points_of(plan.goal, texts, all_runs, reference), strict=True)
+        ]
 
-        def fitness(genomes: Sequence[Genome]) -> list[float]:
-            programs = [searchable.entrant(genome).program or plain_min_rtt() for genome in genomes]
-            all_runs, reference = self._screening.run(programs, panel, self._references, plan.progress * "pruning")
-            return [plan.goal.rate(runs, reference).fitness for runs in all_runs]
+    def _shorter(self, text: str, sizes: Sequence[FrontPoint]) -> dict[str, Program]:
+        """The best of the sizes, if there are any, and then that without the parts that earn nothing."""
+        searchable = self._plan.searchable
+        if not isinstance(searchable, Refinable):
+            return {}
+        ranked = sorted(sizes, key=lambda point: (point.qualifies, self._merit(point.genome, point.score)))
+        texts = [point.genome for point in ranked if point.qualifies][-1:]
+        texts.append(searchable.shortened(texts[0] if texts else text, self._fitness))
+        return {each: program for each in texts if (program := searchable.program(each))}
 
-        shorter = searchable.entrant(pruned(Genome.from_text(text), fitness))
-        return [(shorter.text, shorter.program)] if shorter.program else []
+    def _merit(self, text: str, fitness: float) -> float:
+        searchable = self._plan.searchable
+        return fitness * searchable.discount(text) if isinstance(searchable, Refinable) else fitness
+
+    def _fitness(self, texts: Sequence[str]) -> list[float]:
+        plan = self._plan
+        panel, title = self._noted("shortlist", plan.schedule.pruning()), plan.progress * "pruning"
+        all_runs, reference = self._screening.run(self._programs(texts), panel, self._references, title)
+        return [plan.goal.rate(runs, reference).fitness for runs in all_runs]
+
+    def _programs(self, texts: Sequence[str]) -> list[Program]:
+        return [self._plan.searchable.program(text) or plain_min_rtt() for text in texts]
 
     def _front(self, texts: Sequence[str]) -> list[FrontPoint]:
         """The first text is the shortlist's best."""

@@ -18,6 +18,7 @@ from neatmp._scheduler import Scheduler
 from neatmp._search import MAX_POPULATION
 from neatmp._toml import MAX_TOML_BYTES, BadValue, Document, Table, parse_toml
 from neatmp.eval import DEFAULT_FLOOR
+from neatmp.translator import rules
 from neatmp.translator.policies import MODES
 
 MAX_GENERATIONS = 10_000
@@ -64,7 +65,7 @@ class Config(Table):
     """One key for each flag of `neatmp evolve`. docs/evolve.md describes them."""
 
     scenarios: NamesOrObjects = Field(["ddumbbell_1", "ddumbbell_2"])
-    mode: Annotated[str, _one_of(*MODES)] | None = None
+    mode: Annotated[str, _one_of(*sorted([*MODES, rules.MODE]))] | None = None
     pool: NamesOrObjects = Field([])
     inputs: Names = Field([])
     copies: bool = False
@@ -77,13 +78,14 @@ class Config(Table):
     test_share: float | None = Field(None, ge=0, lt=1)
     params: str = "steady"
     start: str | None = None
-    search: Code = "neat"  # "refine" in the full mode
+    search: Code = "neat"  # some modes have their own
     population: int | None = Field(None, ge=2, le=MAX_POPULATION)
     generations: int = Field(100, ge=1, le=MAX_GENERATIONS)
     budget: Annotated[str, AfterValidator(_duration)] | None = None
     target_fitness: float | None = Field(None, gt=0)
     batch: int | None = Field(None, ge=1)
     seeds: int = Field(5, ge=1, le=MAX_SEEDS)
+    racing: bool = True
     final_seeds: int | None = Field(None, ge=2, le=MAX_SEEDS)
     seed: int = Field(1, ge=0, lt=2**63)
     engine: Annotated[str, _one_of("hybrid", "ns3", "fast")] = "hybrid"

@@ -8,6 +8,8 @@ from collections.abc import Mapping
 
 Weights = Mapping[str, Mapping[str, float]]  # by output, then by input
 
+EMPTY = "empty"  # the rules mode's start without any rule
+
 _NEVER = {"bias": 8.0}
 _RESERVE = {"bias": 1, "base_ms": -0.7, "age_ms": -0.7, "surplus": 4}
 _MIN_RTT: Weights = {"arrival": {"base_ms": 1, "bloat_ms": 1}, "wait": _NEVER, "patience": _NEVER, "reserve": _NEVER}

@@ -103,7 +103,7 @@ class Trials:
         goal = replace(plan.goal, cases=cases)
         runs = [_runs(comparison, column) for column in range(len(programs))]
         by_label = dict(zip((program.label for program in programs), runs, strict=True))
-        runs = [goal.anchored(each, {anchor: by_label[anchor.label] for anchor in goal.anchors}) for each in runs]
+        runs = goal.anchored(runs, {anchor: by_label[anchor.label] for anchor in goal.anchors})
         candidates = [runs[1 + plan.rivals.index(program)] for program in plan.reference_candidates]
         chosen = dict(enumerate(references)) if references else choose_references(goal, candidates)
         reference = {index: candidates[choice][index] for index, choice in chosen.items()}

@@ -1,5 +1,6 @@
 """The local runner and its supervised workers."""
 
+import operator
 import os
 import signal
 import subprocess
@@ -14,6 +15,7 @@ from support.cli import TWO_PATHS, Faulty, children_of, is_running, made_up_resu
 from support.runner import Guest, run_notebook
 from support.scenario import make_scenario
 
+from neatmp import evolve
 from neatmp._engines import Job, local, open_runner, run_job
 from neatmp._engines.backlog import Backlog
 from neatmp._engines.engine import Limits
@@ -52,6 +54,21 @@ def test_results_are_in_order_and_the_same_for_any_number_of_workers(runner, exp
     assert results == runner.run(mixed)
     assert len(arrived) == len(mixed)
     assert runner.run([]) == []
+
+
+def test_workers_share_out_a_function_and_the_parent_makes_up_for_any_that_fail(runner):
+    assert runner.map(operator.call, [os.getpid]) != [os.getpid()]
+    [worker] = runner.map(operator.call, [os.getpid])
+    os.kill(worker, signal.SIGKILL)
+    assert runner.map(abs, range(-9, 0)) == list(range(9, 0, -1))
+    with pytest.raises(ValueError, match="'x'"):
+        runner.map(int, ["1", "x"])
+
+
+def test_a_large_generation_is_the_same_when_the_workers_write_its_programs():
+    sizes = {"population": 32, "generations": 2, "seeds": 1, "final_seeds": 2, "floor": 0}
+    one, two = (evolve(scenarios=SCENARIO, mode="meta", engine="fast", jobs=jobs, **sizes) for jobs in (1, 2))
+    assert (one.history, one.winner.source) == (two.history, two.winner.source)
 
 
 @pytest.mark.ns3

@@ -1,5 +1,7 @@
 """The cluster runner, against a real scheduler and workers on loopback."""
 
+import operator
+import os
 import socket
 import threading
 from contextlib import closing
@@ -55,6 +57,7 @@ def test_a_cluster_gives_the_local_results_without_a_shared_disk(cluster, tmp_pa
         with pytest.raises(RunError, match=r"on Dask worker one .* with seed 7 in fast crashed"):
             runner.run(jobs_on(Faulty(SCENARIO, "crash", 7)))
         assert worker.poll() is None
+        assert os.getpid() not in runner.map(operator.call, [os.getpid] * 8)
         cluster.scheduler.kill()
         with pytest.raises(RunError, match="lost the connection to the Dask scheduler"):
             runner.run(jobs_on(SCENARIO))

@@ -191,6 +191,17 @@ def test_a_resumed_run_keeps_its_rival_and_its_start_and_ends_alike(tmp_path):
     assert "full scheduler" in " ".join(neatmp("explain", "run").stdout.split())
 
 
+def test_several_scenarios_are_halved_unless_the_run_was_started_without_racing(tmp_path, monkeypatch):
+    made_up_clock(monkeypatch, 0.1)
+    recordings(tmp_path, 4)
+    flags = FULL | {"scenarios": "logs.toml", "population": 8, "generations": 1, "start": "ecf"}
+    evolve(tmp_path, out="halved", **flags)
+    evolve(tmp_path, "--no-racing", **flags)
+    # Of 4 runs, half of the 8 candidates miss the last 2.
+    assert record_of(tmp_path / "run")["simulations"] - record_of(tmp_path / "halved")["simulations"] == 8
+    assert "other settings or files for --racing" in evolve(tmp_path, "--resume", "--racing", status=2, **flags).stderr
+
+
 def test_a_problem_that_was_taken_whole_resumes_without_it(tmp_path):
     recordings(tmp_path, 8)
     with in_process(), patch("neatmp._evolution.outputs.Outputs._write_report"):

@@ -5,16 +5,18 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from common import ENGINES, geometric_mean, paired_ratio, print_table, run_script
+from common import ENGINES, SCENARIOS, geometric_mean, paired_ratio, print_table, run_script
 
 import neatmp
 
 NEVER, ALWAYS = "smart_replication:R1=100", "smart_replication:R1=0"
-SCHEDULERS = (NEVER, ALWAYS, "smart_replication", "smart_replication:R1=30", "smart_replication:R1=60")
+SCHEDULERS = (NEVER, ALWAYS, "smart_replication", "smart_replication:R1=60")
+RIVALS = [str(SCENARIOS / f"{name}.progmp") for name in ("strongest_signal", "rescue_overdue")]
 LINES = {
-    "4 Mbit/s": {},
-    "36 Mbit/s": {"workload.size": "150kB"},
-    "4 Mbit/s, outages without warning too": {"*.burst_length": "120ms", "*.burst_gap": "90s"},
+    "plain": {},
+    "urgent": {"workload.deadline": "25ms"},
+    "loaded": {"workload.size": "150kB"},
+    "unforeseen": {"*.burst_length": "120ms", "*.burst_gap": "90s"},
 }
 RESAMPLES = 2000
 
@@ -55,13 +57,13 @@ def share_of_the_way(ours: np.ndarray, never: np.ndarray, always: np.ndarray) ->
 def train_line(options: argparse.Namespace) -> None:
     [line] = neatmp.load_scenarios("train")
     settings = {key: getattr(options, key) for key in ("engine", "seeds", "jobs")}
-    for title, changes in list(LINES.items())[: options.lines]:
-        scenario = line.with_settings(changes)
+    for title in options.lines:
+        scenario = line.with_settings(LINES[title])
         found = {name: late_and_copies(scenario, name, **settings) for name in (*SCHEDULERS, *options.also)}
         print_table(
             [title, "late frames", "copies", "of full replication's gain", "of its copies"],
             (
-                [name, f"{ours[:, 0].mean():.3%}", f"{ours[:, 1].mean():.3f}"]
+                [Path(name).stem, f"{ours[:, 0].mean():.3%}", f"{ours[:, 1].mean():.3f}"]
                 + [share_of_the_way(ours[:, each], found[NEVER][:, each], found[ALWAYS][:, each]) for each in (0, 1)]
                 for name, ours in found.items()
             ),
@@ -120,8 +122,8 @@ def main() -> None:
     line.set_defaults(run=train_line)
     line.add_argument("--engine", choices=ENGINES, default="fast")
     line.add_argument("--seeds", type=int, default=100)
-    line.add_argument("--lines", type=int, default=len(LINES), help="how many of the variants to run")
-    line.add_argument("--also", nargs="*", default=["min_rtt", "redundant", "universal"])
+    line.add_argument("--lines", nargs="+", choices=list(LINES), default=list(LINES))
+    line.add_argument("--also", nargs="*", default=[*RIVALS, "universal"])
     learning = parts.add_parser("drives")
     learning.set_defaults(run=drives)
     learning.add_argument("logs", type=Path, help="the folder of drive_1.csv to drive_8.csv")

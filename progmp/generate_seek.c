@@ -36,12 +36,12 @@ static void consider_filter(struct seek* seek, const struct progmp_node* lambda)
   consider(seek, rest, lambda);
 }
 
-/* False if the host can do nothing for this list. */
+/* False unless the list comes from QU. */
 static bool consider_list(struct seek* seek, struct progmp_node* list) {
   for (list = progmp_list_behind(list); progmp_means(list, WORD_FILTER); list = progmp_list_behind(list->first)) {
     consider_filter(seek, list->last);
   }
-  return progmp_means(list, WORD_QUEUE) && list->value == PROGMP_QU && (seek->acked || seek->sent_on);
+  return progmp_means(list, WORD_QUEUE) && list->value == PROGMP_QU;
 }
 
 /* The slot of the subflow that must not have carried the packet. If that is NULL, no packet passes. */
@@ -55,7 +55,7 @@ static progmp_slot subflow_of(struct progmp_builder* builder, const struct seek*
 
 bool progmp_seek_last(struct progmp_builder* builder, progmp_slot result, struct progmp_node* list) {
   struct seek seek = {0};
-  if (!consider_list(&seek, list) || seek.conditions > (seek.acked && seek.sent_on ? 2 : 1)) return false;
+  if (!consider_list(&seek, list) || seek.conditions != (seek.acked ? 1U : 0U) + (seek.sent_on ? 1U : 0U)) return false;
 
   progmp_label done = progmp_new_label(builder);
   progmp_slot subflow = subflow_of(builder, &seek, done);
@@ -66,7 +66,7 @@ bool progmp_seek_last(struct progmp_builder* builder, progmp_slot result, struct
 
 bool progmp_open_seek(struct progmp_builder* builder, struct progmp_loop* loop, struct progmp_node* list) {
   struct seek seek = {0};
-  if (!consider_list(&seek, list)) return false;
+  if (!consider_list(&seek, list) || !(seek.acked || seek.sent_on)) return false;
 
   progmp_slot none = progmp_constant(builder, 0);
   progmp_prepare_loop(builder, loop, DO_SEEK_NEXT);

@@ -104,6 +104,6 @@ class NamedFiles:
         except (OSError, ValueError):
             beside = []
         fix = suggest(name, {*beside, *shipped} - {name}, f"give its path from {self._folder}")
-        if key[-1] == "signal" and not Path(name).suffix:
+        if key[-1] == "signal" and name[:1].isalpha() and not Path(name).suffix:
             fix = f'for a column of the link\'s trace, write signal_column = "{name}"'
         raise self._document.error(key, f"there is no file '{name}'", "add `foreach`" if ID in name else fix)

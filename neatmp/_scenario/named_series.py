@@ -22,6 +22,7 @@ _MAX_DELAY_NS = 10 * SECOND
 class NamedSeries:
     name: str
     series: Series
+    column_of_trace: str | None = None  # for a signal that came from the log of the link's rates
 
     def __repr__(self) -> str:
         return f"<trace {self.name}>"

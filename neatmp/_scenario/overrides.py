@@ -42,6 +42,7 @@ def apply_overrides(document: Document, overrides: Mapping[str, object]) -> Docu
             for part in key[:-1]:
                 parent[part] = copy.copy(parent[part] if isinstance(part, int) else parent.get(part, {}))
                 parent = parent[part]
+            _keep_signal(parent, key[-1])
             for replaced in _REPLACES.get(str(key[-1]), ()) if key[0] != "workload" else ():
                 parent.pop(replaced, None)
             if key[-1] in ("rate", "delay", "loss") and parent.keys().isdisjoint(TRACE_KEYS.values()):
@@ -49,6 +50,15 @@ def apply_overrides(document: Document, overrides: Mapping[str, object]) -> Docu
             parent[key[-1]] = _typed(value) if isinstance(value, str) else as_toml(value)
             origins[key] = label(name, value, shorten)
     return replace(document, data=data, origins=origins)
+
+
+def _keep_signal(link: dict[str, Any], setting: object) -> None:
+    """A signal from the log of the rates goes along to another such log, and outlives a fixed rate."""
+    if setting == "trace" and (column := getattr(link.get("signal"), "column_of_trace", None)):
+        del link["signal"]
+        link["signal_column"] = column
+    elif setting == "rate" and {"signal_column", "trace"} <= link.keys():
+        link.setdefault("signal", link["trace"])
 
 
 def label(key: str, value: object, cut: Callable[[str], str] = str) -> str:

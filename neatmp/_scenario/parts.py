@@ -2,6 +2,7 @@
 
 import pathlib
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from neatmp._arguments import FilePath, checked
@@ -46,11 +47,14 @@ class _Part:
     def _read_link(self, name: str, table: LinkTable) -> None:
         check_link(self._keywords, (), name, table)
         files, data = NamedFiles(self._keywords, pathlib.Path.cwd()), self._keywords.data
+        column_of_trace = None if "signal" in data else table.signal_column
         for measure, key in TRACE_KEYS.items():
             if key in table.model_fields_set:
                 data[key] = (
                     files.trace((), table, None) if measure == "rate" else files.series((), table, measure, None)
                 )
+        if column_of_trace:
+            data["signal"] = replace(data["signal"], column_of_trace=column_of_trace)
         for key in [key for key in data if key.endswith(("_unit", "_column"))]:
             del data[key]
 

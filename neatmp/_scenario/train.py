@@ -1,4 +1,4 @@
-"""An underground line with Wi-Fi along the track, as the radios of one train meet it. docs/links.md has the sources."""
+"""An underground line with Wi-Fi along the track, as the radios of one train meet it. docs/signals.md has sources."""
 
 import itertools
 import math

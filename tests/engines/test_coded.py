@@ -33,7 +33,7 @@ def test_an_object_is_complete_once_enough_packets_have_arrived_on_all_paths(eng
 def test_short_packets_do_not_stand_for_full_ones():
     tails = "SCHEDULER tails; VAR s = SUBFLOWS.GET(0); IF (Q.COUNT == 2) { s.PUSH(Q.LAST); s.PUSH(Q.LAST); }"
     counters = run("fast", 0.4, every(2, "a"), objects(1410), scheduler=tails + "s.PUSH(Q.POP());")
-    assert counters["latency_ms"][0] > 1 + 2
+    assert counters["latency_ms"][0] == pytest.approx(1 + 2 * (1 + 2 * (10 + 76) / 1476), abs=0.01)
 
 
 def test_an_object_waits_until_all_of_it_fits_the_send_buffer():

@@ -49,6 +49,15 @@ def test_a_file_of_its_own_and_arrays_give_the_same(tmp_path):
         assert steps(neatmp.Scenario(duration="6s", paths=[neatmp.Path(delay="9ms", **keys)])) == {0: -90, 4: -101}
 
 
+def test_a_setting_of_the_rates_takes_the_signal_along_or_leaves_it(tmp_path):
+    (other := tmp_path / "other.csv").write_text(LOG.replace("-90", "-60"))
+    keys = {"trace": tmp_path / "log.csv", "signal_column": "RSRP", "delay": "9ms"}
+    from_file = logged(tmp_path, 'signal_column = "RSRP"')
+    for scenario in (from_file, neatmp.Scenario(duration="6s", paths=[neatmp.Path("lte", **keys)])):
+        assert steps(scenario.with_settings({"lte.trace": str(other)})) == {0: -60, 4: -101}
+        assert steps(scenario.with_settings({"lte.rate": "3Mbit"})) == {0: -90, 4: -101}
+
+
 def test_it_starts_and_loops_with_the_rates(tmp_path):
     assert steps(logged(tmp_path, 'signal_column = "RSRP"', top='trace_start = "3s"\n')) == {0: -90, 1: -101, 3: -90}
 

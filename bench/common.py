@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 
 ROOT = Path(__file__).parents[1]
 SCENARIOS = ROOT / "bench" / "scenarios"
-LIBRARY = sorted(file.stem for file in (ROOT / "schedulers").glob("*.progmp"))
+SPECIALISTS = {"smart_replication", "sos_red"}  # they need a signal, or coded objects
+LIBRARY = sorted({file.stem for file in (ROOT / "schedulers").glob("*.progmp")} - SPECIALISTS)
 ENGINES = ("fast", "ns3", "mininet", "tunnel")
 MEASURES = ("goodput_mbps", "delay_ms", "latency_p95_ms", "value")
 FLOOR = 1e-9  # keeps a ratio finite where nothing was delivered

@@ -9,7 +9,7 @@ from neatmp._evolution.blueprint import Blueprint, make_blueprint, make_pool, se
 from neatmp._evolution.checkpoint import Settled
 from neatmp._evolution.copies import Copies
 from neatmp._evolution.pruning import Fitness, pruned
-from neatmp._evolution.rivals import tuned
+from neatmp._evolution.rivals import has_signal, tuned
 from neatmp._evolution.settings import Settings
 from neatmp._evolution.starts import STARTS, Weights
 from neatmp._genome import with_weights
@@ -18,6 +18,7 @@ from neatmp._program import Program, plain_min_rtt
 from neatmp._search import Candidate, NearSpace
 from neatmp.eval import Case
 from neatmp.translator import Model, make_model, start_genome
+from neatmp.translator.inputs import SIGNALS
 from neatmp.translator.policies.full import OUTPUTS, FullPolicy
 
 POPULATION = 14
@@ -80,7 +81,8 @@ def make_full_blueprint(
     """The user's inputs join the mode's own, which the starts need."""
     config = settings.config
     choices: dict[str, Genome] = {}
-    inputs = list(dict.fromkeys([*FullPolicy.inputs_for(""), *config.inputs]))
+    signal_inputs = [sensor.name for sensor in SIGNALS] if has_signal(cases) else []
+    inputs = list(dict.fromkeys([*FullPolicy.inputs_for(""), *(config.inputs or signal_inputs)]))
     if config.copies:
         with settings.blaming("copies"):
             raise InputError("the full mode always learns when to copy", 'leave out `copies=`, or use `mode="static"`')

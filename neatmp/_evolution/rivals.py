@@ -13,6 +13,7 @@ from neatmp._evolution.scorer import Scorer
 from neatmp._evolution.seeds import Panel
 from neatmp._files import shipped
 from neatmp._program import Program, join_constants, plain_min_rtt, shipped_scheduler, split_constants
+from neatmp.eval import Case
 
 # Each round: its runs for a program, in units; how many go on; and the factors tried on the constants of those.
 _ROUNDS = ((1, 16, ()), (2, 4, (0.5, 0.7, 1.4, 2)), (3, 3, ()))
@@ -23,6 +24,7 @@ _COARSE = (0.25, 2, 4, 16)
 _MOST_OF_ONE_NAME = 2  # that go on, since constants often make no difference
 # On a full link it takes up to 100 times as long as the others, so it must first lead them on a few runs.
 _SLOW, _SLOW_GOES_ON = "sos", 3
+_WITHOUT_SWITCHES = "sos_red"  # its registers without a default are no flags
 _END_SIGNAL = "R2"  # the application's, in every library scheduler
 
 
@@ -30,7 +32,7 @@ def best_rival(
     scorer: Scorer, goal: Goal, sample: Callable[[int], Panel], unit: int, has_time: Callable[[], bool], title: str
 ) -> Program:
     """`sample` gives a panel of so many runs, and `unit` is the number that each program gets at first."""
-    quick = [program for program in _library() if program.name != _SLOW]
+    quick = [program for program in _library(goal.cases) if program.name != _SLOW]
     running = [variant for program in quick for variant in (program, *_variants(program, _COARSE))]
     slow = shipped_scheduler(_SLOW)
     if rank(scorer, goal, [slow, *quick], sample(max(1, unit // 4)), title).index(0) < _SLOW_GOES_ON:
@@ -64,8 +66,16 @@ def _run(scorer: Scorer, goal: Goal, programs: Sequence[Program], panel: Panel, 
     return scorer.run(programs, panel, [plain_min_rtt()] * len(goal.cases), title)
 
 
-def _library() -> list[Program]:
-    return [shipped_scheduler(name) for name, file in shipped("scheduler").items() if file.parent.name == "schedulers"]
+def has_signal(cases: Sequence[Case]) -> bool:
+    return any(link.has_signal for case in cases for link in case.scenario.template.links)
+
+
+def _library(cases: Sequence[Case]) -> list[Program]:
+    """Without those that need what no scenario has."""
+    is_coded = any(case.scenario.template.workload._coded_bytes for case in cases)
+    suits = {"smart_replication": has_signal(cases), "sos_red": is_coded}
+    names = (name for name, file in shipped("scheduler").items() if file.parent.name == "schedulers")
+    return [shipped_scheduler(name) for name in names if suits.get(name, True)]
 
 
 def _variants(program: Program, factors: Sequence[float]) -> Iterator[Program]:
@@ -73,7 +83,8 @@ def _variants(program: Program, factors: Sequence[float]) -> Iterator[Program]:
     name, given = split_constants(program.label)
     values = program.defaults | given
     changes = [(register, round(value * factor)) for register, value in values.items() for factor in factors]
-    changes += [(register, 1) for register in sorted(program.application_registers - {_END_SIGNAL, *values}) if factors]
+    switches = program.application_registers - {_END_SIGNAL, *values} if name != _WITHOUT_SWITCHES else ()
+    changes += [(register, 1) for register in sorted(switches) if factors]
     for register, value in dict.fromkeys(changes):
         if value and value != values.get(register):
             yield shipped_scheduler(join_constants(name, sorted((given | {register: value}).items())))

@@ -13,7 +13,7 @@ from support.evolution import FormulaRunner, evolve, in_process, record_of, winn
 
 from neatmp._engines import PathResult
 from neatmp._errors import InputError, Warnings
-from neatmp._evolution import deciding, evolving
+from neatmp._evolution import deciding, evolving, rivals
 from neatmp._evolution.budget import Pace
 from neatmp._evolution.checkpoint import Checkpoint, Settled
 from neatmp._evolution.problem import Problem
@@ -36,6 +36,17 @@ def _workspace(tmp_path, monkeypatch):
 def planned(config=None, decided=None, **flags):
     settings = load_settings(config, flags)
     return evolving._prepare(settings, None, decided or Settled(), None, Warnings(quiet=True), False)
+
+
+def test_a_signal_adds_its_inputs_and_its_rival():
+    def sees(scenario, **flags):
+        plan = planned(scenarios=scenario, mode="full", **flags)
+        names = [program.name for program in rivals._library(plan.goal.cases)]
+        return "signal_fall" in plan.searchable.model.inputs, "smart_replication" in names, "sos_red" in names
+
+    assert sees("train[duration=1s]") == (True, True, False)
+    assert sees("train[duration=1s,workload.coded=true]", inputs=["base_ms"]) == (False, True, True)
+    assert sees("net.toml") == (False, False, False)
 
 
 def recordings(folder, count):

@@ -35,9 +35,9 @@ HELPERS = ("mptcp_connect", "pm_nl_ctl", "mptcp_sockopt", "mptcp_inq")
 PACKAGE_OF_TOOL = {"iptables": "iptables", "nft": "nftables", "ping": "iputils-ping", "ethtool": "ethtool"}
 LIMIT_S = 3600
 
-# In these scripts a subtest is a transfer, so the program must push in each, but for those without MPTCP.
+# In these scripts a subtest is a transfer, so the program must push in each, but for those without an MPTCP connection.
 TRANSFERS = re.compile("simult_flows|mptcp_connect|mptcp_join")
-NO_DATA = re.compile(r"\bTCP\b|ping tests|blocked via sysctl")
+NO_DATA = re.compile(r"\bTCP\b|ping tests|blocked via sysctl|must not accept mpc")
 NO_CONNECTIONS = "pm_netlink"
 
 # These check that a backup path stays unused. universal weighs it as a costly path, and uses it under load.

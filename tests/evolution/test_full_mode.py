@@ -40,7 +40,7 @@ def planned(config=None, decided=None, **flags):
 
 def test_a_signal_adds_its_inputs_and_its_rival():
     def sees(scenario, **flags):
-        plan = planned(scenarios=scenario, mode="full", **flags)
+        plan = planned(scenarios=scenario, mode="full", **flags).plan
         names = [program.name for program in rivals._library(plan.goal.cases)]
         return "signal_fall" in plan.searchable.model.inputs, "smart_replication" in names, "sos_red" in names
 

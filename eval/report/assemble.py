@@ -132,7 +132,8 @@ def _sizes(rows: Sequence[Mapping[str, Any]]) -> list[Block]:
         return []
     caption = (
         "The best rule set, as the rule that is missed least is left out again and again, on the training scenarios. "
-        "With no rule, a packet takes the lowest RTT. A hollow point misses the floor or a requirement."
+        "With no rule, a packet takes the lowest RTT. A hollow point misses the floor or a requirement. "
+        "These scores come from few seeds, and the winner was chosen on more: compare a size before you prefer it."
     )
     draw = partial(charts.by_size, *([row[key] for row in rows] for key in ("rules", "score", "qualifies")))
     return [Chart("sizes", caption, draw), _programs(rows)]

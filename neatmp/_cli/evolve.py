@@ -112,7 +112,7 @@ def command(
 def _print_trade_offs(run: neatmp.SearchResult) -> None:
     for table, what in (("sizes", "Score against size"), ("front", "The trade-off")):
         if len(rows := run.to_frame(table)) > 1:
-            print(f"{what} on the training scenarios. Each of these programs is in the run's folder.\n")
+            print(f"{what} on a few seeds of the training scenarios. Each of these programs is in the run's folder.\n")
             print(rows.to_string(index=False, float_format="{:.4g}".format), end="\n\n")
 
 

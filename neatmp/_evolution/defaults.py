@@ -10,9 +10,10 @@ from neatmp._evolution.checkpoint import Checkpoint
 from neatmp._evolution.fitness import Goal
 from neatmp._evolution.means import parse_mean_bound
 from neatmp._evolution.problem import Problem
+from neatmp._evolution.rules import is_start_of_rules
 from neatmp._evolution.settings import Choice, Settings
 from neatmp._evolution.starts import EMPTY, STARTS
-from neatmp._files import locate, read_text, shipped
+from neatmp._files import locate, shipped
 from neatmp._genome import load_genomes
 from neatmp._scenario import Scenario, split
 from neatmp.eval import Case, load_objective
@@ -89,10 +90,10 @@ def _mode_of(start: str, settings: Settings) -> str | None:
     """None for a genome of the thesis's method, whose mode depends on the other settings too."""
     if start in (*STARTS, EMPTY):
         return RULES if start == EMPTY else FULL
+    if is_start_of_rules(settings):
+        return RULES
     with settings.blaming("start"):
         path = locate("genome", start, settings.base("start"))
-    if rules.holds_rules(read_text(path)):
-        return RULES
     return FULL if f'@mode "{FULL}"' in load_genomes(path)[0].comment else None
 
 

@@ -39,7 +39,11 @@ def generations(plan: Plan, checkpoint: Checkpoint) -> Iterator[Checkpoint]:
     while True:
         scores, checkpoint = judge.score(_entrants(plan, plan.search.ask()), checkpoint)
         plan.search.tell(scores)
-        checkpoint = checkpoint.model_copy(update={"optimiser": plan.search.save()})
+        elite = checkpoint.elite
+        if plan.search.incumbents and isinstance(plan.search.favourite, str):
+            # Its leader may have changed, and this generation may be the last.
+            elite = list(dict.fromkeys([plan.search.favourite, *elite]))
+        checkpoint = checkpoint.model_copy(update={"optimiser": plan.search.save(), "elite": elite})
         yield checkpoint
 
 

@@ -51,6 +51,8 @@ def resumed(checkpoint: Checkpoint, now: dict[str, Any], plan: Plan, folder: Run
         )
     if checkpoint.neatmp != __version__:
         plan.warnings.add(f"the run was started by neatmp {checkpoint.neatmp}, so it may now take another course")
+    if plan.halves and "racing" not in checkpoint.fingerprint:
+        plan.warnings.add("the run was started without dropping candidates early, so it now takes another course")
     if not plan.search.restore(checkpoint.optimiser):
         plan.warnings.add("the optimiser did not repeat its earlier candidates, so the run now takes another course")
     log.info(f"Resuming {folder.path} after generation {done}.")

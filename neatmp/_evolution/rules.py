@@ -155,6 +155,13 @@ def make_rule_blueprint(
     return RuleBlueprint(model, space, full.references, {} if config.start else choices, ancestry, onlookers)
 
 
+def is_start_of_rules(settings: Settings) -> bool:
+    """Whether `start` names a program of rules, or the folder of a run that learned one."""
+    path = settings.base("start") / expand_home(str(settings.config.start))
+    files = filter(os.path.isfile, (path, path / "winner.progmp"))
+    return any(holds_rules(read_text(file)) for file in files)
+
+
 def _start_file(settings: Settings) -> Path:
     """A run's folder stands for its winner, and a network's program for the genome beside it."""
     name, base = str(settings.config.start), settings.base("start")

@@ -39,6 +39,8 @@ class Genetic:
     def __init__(self, space: Space) -> None:
         if not isinstance(space, RuleSpace):
             raise InputError("`search=genetic` breeds rule sets", 'use it with `mode="rules"`')
+        if space.population < POOL:
+            raise InputError("genetic programming needs more candidates", f"give `population=` {POOL} or more")
         self._population, self._breeder = space.population, RuleBreeder(space, space.seed)
         self._pool = [_Rated(space.first, trials=TRIALS_TO_LEAD)]  # the leader first
         self._offspring: list[_Rated] = []

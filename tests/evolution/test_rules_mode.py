@@ -71,6 +71,12 @@ def test_a_run_gives_rules_their_sizes_and_a_report_and_resumes_alike(tmp_path):
     evolve(tmp_path, **flags)
     evolve(tmp_path, "--resume", **flags | {"generations": 3})
     assert (tmp_path / "run/winner.progmp").read_text() == (tmp_path / "whole/winner.progmp").read_text()
+    histories = [(tmp_path / folder / "history.csv").read_text("utf-8-sig") for folder in ("run", "whole")]
+    resumed, whole = (
+        [(row["mean_genes"], row["mean_fitness"]) for row in csv.DictReader(text.splitlines())] for text in histories
+    )
+    assert resumed == whole
+    assert whole[2] != whole[0]
     assert [record_of(tmp_path / "run")["settings"][key] for key in ("mode", "search")] == ["rules", "genetic"]
 
     sizes = list(csv.DictReader((tmp_path / "whole/sizes/sizes.csv").read_text("utf-8-sig").splitlines()))
@@ -83,7 +89,7 @@ def test_a_run_gives_rules_their_sizes_and_a_report_and_resumes_alike(tmp_path):
     assert neatmp("check", "run/winner.progmp", "run/sizes/0.progmp").status == 0
     assert "no network to explain" in neatmp("explain", "run").stderr
     for start in ("run", "run/population.txt"):
-        assert blueprint(start=start).ancestry
+        assert blueprint(mode=None, start=start).ancestry
 
 
 def test_a_network_is_a_start_by_its_genome_or_its_program_and_joins_the_tables():
@@ -100,6 +106,23 @@ def test_stored_rules_bring_their_mode_and_their_inputs():
         "rescue: silence_ms(carrier) > base_ms(spare) / 2 + 30",
         "wait: own_room(best) < 3",
     ]
+
+
+RULE_2 = "IF (!QU.EMPTY AND own_room(best) < 3) { // rule 2: wait\n        WAKE_AFTER(5); RETURN;\n    }"
+
+
+@pytest.mark.parametrize(
+    ("new", "rules"),
+    [
+        ("// " + RULE_2.replace("\n", "\n// "), []),
+        (f"/* {RULE_2} */", []),
+        (RULE_2.replace(": wait", ": copy"), ["copy: own_room(best) < 3"]),
+        (RULE_2.replace(" < 3", "<4"), ["wait: own_room(best) < 4"]),
+    ],
+)
+def test_a_rule_may_be_edited_or_commented_out(tmp_path, new, rules):
+    (tmp_path / "edited.progmp").write_text(STORED.read_text().replace(RULE_2, new))
+    assert blueprint(start="edited.progmp").seeded[0].split("\n")[1:] == rules
 
 
 @pytest.mark.parametrize(
@@ -124,6 +147,7 @@ def test_an_edit_that_is_no_rule_is_refused(tmp_path, old, new, cause):
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
+        ({"population": 2}, "needs more candidates"),
         ({"pool": "ecf"}, "is for networks"),
         ({"params": "steady"}, "is for networks"),
         ({"search": "cma"}, "cannot search this mode"),

@@ -76,9 +76,15 @@ class Run:
     status: int  # the script's
     info: dict[str, int]  # the program's, at the end
     cpu_seconds: float
+    output: str
 
     def names(self, verdict):
         return [name for name, subtest in self.subtests.items() if subtest.verdict == verdict]
+
+    def missed_only_link_usage(self, name):
+        """mptcp_join prints a numbered title for each subtest, and then a line for each check."""
+        checks = re.search(rf"^\d{{3}} {re.escape(name)}\n(.*?)(?=^\d{{3}} |\Z)", self.output, re.MULTILINE | re.DOTALL)
+        return bool(checks) and re.findall(r"^ *(.*?) *\[FAIL\]", checks[1], re.MULTILINE) == ["link usage"]
 
     def pushes(self):
         return sum(subtest.pushes for subtest in self.subtests.values())
@@ -146,14 +152,17 @@ def run(scripts, part, scheduler, seed, log):
     if not (scripts / "info").exists():
         raise RunError(f"{part} could not run under {scheduler}: see {log}")
     subtests = read_subtests((scripts / "verdicts").read_text())
-    return Run(subtests, finished.status, counters((scripts / "info").read_text()), finished.cpu_seconds)
+    info = counters((scripts / "info").read_text())
+    return Run(subtests, finished.status, info, finished.cpu_seconds, finished.stdout)
 
 
 def regressions(linux, ours, excused):
     for name, theirs in linux.subtests.items():
         verdict = ours.subtests[name].verdict if name in ours.subtests else "did not run"
-        if theirs.verdict == "passed" != verdict and name not in excused:
+        if theirs.verdict == "passed" != verdict and not (name in excused and ours.missed_only_link_usage(name)):
             yield f"passes only under Linux's scheduler: {name}"
+    if ours.status and not linux.status and not ours.names("failed"):
+        yield f"the script ended with status {ours.status}"
 
 
 def program_faults(part, ours):

@@ -142,16 +142,17 @@ class RuleSet:
 def parse_rule(action: str, condition: str, vocabulary: Vocabulary) -> Rule:
     if action not in ACTIONS:
         raise InputError(f"there is no action '{action}'", suggest(action, ACTIONS, f"use {', '.join(ACTIONS)}"))
-    tests = [
-        each for each in " ".join(condition.split()).split(" AND ") if each not in ("", "TRUE", ACTIONS[action].guard)
-    ]
+    spaced = " ".join(re.sub(r"[<>=]+|[+*/]", r" \g<0> ", condition).split())
+    implied = {"", "TRUE", *(each.guard for each in ACTIONS.values())}  # a person may have changed the action alone
+    tests = [each for each in spaced.split(" AND ") if each not in implied]
     return Rule(action, tuple(_inequality(test, ACTIONS[action].subjects, vocabulary) for test in tests))
 
 
 def _inequality(text: str, subjects: tuple[str, str], vocabulary: Vocabulary) -> Inequality:
     parts = re.split(r" ([<>]) ", re.sub(r" == 0$", " < 1", text))
     if len(parts) != 3:
-        raise InputError(f"a rule cannot test '{text[:80]}'", "compare two sums with > or <, or one with == 0")
+        fix = "compare two sums with > or <, or one with == 0; join tests with AND alone, without brackets"
+        raise InputError(f"a rule cannot test '{text[:80]}'", fix)
     sides, margin = [], 0
     for sign, side in zip((-1, 1), parts[::2] if parts[1] == ">" else parts[::-2], strict=True):
         numbers = [each for each in side.split(" + ") if re.fullmatch(r"[0-9]{1,9}", each)]

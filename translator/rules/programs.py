@@ -25,6 +25,7 @@ MODE = "rules"
 VERSION = 1  # of the rules' language, in a program's header
 
 _RULE = re.compile(r"\bIF \((?P<condition>[^{}]*)\) \{ // rule \d+: (?P<action>\w+)")
+_COMMENT = re.compile(r"/\*.*?\*/|//(?! rule \d)[^\n]*", re.DOTALL)  # but for the marks of rules
 _IF = re.compile(r"^[^/\n]*\bIF\b", re.MULTILINE)
 
 
@@ -69,6 +70,7 @@ def inputs_in(source: str, path: Path) -> tuple[str, ...]:
 def rules_in(source: str, model: Model, path: Path) -> RuleSet:
     """Each rule's condition, which a person may have edited, and the action that its comment names."""
     vocabulary, rules = vocabulary_of(model), []
+    source = _COMMENT.sub(lambda comment: " " + "\n" * comment[0].count("\n"), source)
     for found in _RULE.finditer(source):
         try:
             rules.append(parse_rule(found["action"], found["condition"], vocabulary))

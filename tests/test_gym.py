@@ -77,7 +77,10 @@ def test_always_picking_a_member_is_running_it_alone(scenario, more):
         pool = SHIPPED[min(start, len(SHIPPED) - 2) : start + 6]
         env = SchedulingEnv(phone, pool=pool, interval="70ms")
         for number, member in enumerate(pool):
-            assert play(env, lambda _, number=number: number)[2] == simulated(phone, member), member
+            played, alone = play(env, lambda _, number=number: number)[2], simulated(phone, member)
+            for result in (played, alone):  # one member that names SIGNAL brings this warning on its whole pool
+                result["warnings"] = [text for text in result["warnings"] if "SIGNAL" not in text]
+            assert played == alone, member
 
 
 @pytest.mark.parametrize("name", ["ddumbbell_1", "walk"])

@@ -124,7 +124,7 @@ def print_table(header: Sequence[str], rows: Iterable[Iterable[object]]) -> None
 
 def print_figures(figures: Figures) -> None:
     for what, figure in figures:
-        print(f"{what:<52}{figure}", flush=True)
+        print(f"{what:<51} {figure}", flush=True)
 
 
 def save_figure(picture: "Figure", file: Path) -> None:

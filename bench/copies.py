@@ -1,8 +1,9 @@
 """A copying scheduler's CPU time for each packet in `fast`, with 40,000 packets in flight against 400."""
 
 import argparse
+from pathlib import Path
 
-from common import Figures, print_figures, run_script
+from common import SCENARIOS, Figures, print_figures, run_script
 
 import neatmp
 
@@ -10,6 +11,7 @@ PACKETS_PER_MS = 400
 PACKET_BYTES = 1400
 IN_FLIGHT = (400, 40_000)
 DURATION_MS = 10_000
+NEWEST = str(SCENARIOS / "repeat_newest.progmp")
 ROUNDS = 3  # the quickest counts
 
 
@@ -32,14 +34,12 @@ def cost(scheduler: str = "redundant_if_q_empty") -> Figures:
     few, many = (1e9 * min(run.cpu_seconds / run.packets for run in runs) for runs in zip(*rounds, strict=True))
     sent = " / ".join(f"{run.packets / (PACKETS_PER_MS * DURATION_MS):.2f}" for run in reversed(rounds[0]))
     figure = f"{many / few:.2f}x ({many:.0f} / {few:.0f} ns; {sent} sent for each written)"
-    yield f"40,000 in flight / 400, {scheduler}", figure
+    yield f"40,000 in flight / 400, {Path(scheduler).stem}", figure
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--schedulers", nargs="+", default=["redundant_if_q_empty", "redundant", "universal", "min_rtt"]
-    )
+    parser.add_argument("--schedulers", nargs="+", default=["redundant_if_q_empty", "redundant", NEWEST, "min_rtt"])
     for scheduler in parser.parse_args().schedulers:
         print_figures(cost(scheduler))
 

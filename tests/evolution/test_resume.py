@@ -170,6 +170,16 @@ def test_a_stored_run_keeps_its_winner_and_goes_on(tmp_path, version, name):
     assert parse_checkpoint((run / "checkpoint.json").read_text(), run).history[:-1] == before.history
 
 
+@pytest.mark.parametrize("mode", ["full", "rules"])
+def test_a_stored_run_of_a_refined_mode_goes_on(tmp_path, mode):
+    run = shutil.copytree(Path(__file__).parents[1] / f"fixtures/v2/{mode}_run", tmp_path / "run")
+    before = parse_checkpoint((run / "checkpoint.json").read_text(), run)
+    finished = neatmp("evolve", "--resume", "--out", ".", "--jobs", 1, "--generations", 3, cwd=run)
+    assert (finished.status, "another course" in finished.stderr) == (0, False)
+    after = parse_checkpoint((run / "checkpoint.json").read_text(), run)
+    assert (after.fingerprint["mode"], after.history[:-1]) == (mode, before.history)
+
+
 def test_a_trace_that_changed_is_named(tmp_path):
     for name in ("a", "b"):
         (tmp_path / f"{name}.csv").write_text("time_s,Mbit/s\n0,4\n0.5,1\n1,3\n")

@@ -91,7 +91,8 @@ def make_full_blueprint(
             model = make_model(FullPolicy.mode, inputs, make_pool(settings), trained_on=trained_on(cases))
         with settings.blaming("name"):
             model = replace(model, name=config.name)
-        choices = {name: _genome_of(model, weights, has_costly_path(cases)) for name, weights in STARTS.items()}
+        has_costly = has_costly_path(cases)
+        choices = {name: _genome_of(model, weights, has_costly) for name, weights in STARTS.items()}
         start = choices[config.start or decided.start or next(iter(STARTS))]
         params = search_params(settings, copies, warnings)
     else:

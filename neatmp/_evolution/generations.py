@@ -115,9 +115,9 @@ class _Judge:
                 distinct.setdefault(code, (entrant, entrant.program))
         plan, listed = self._plan, list(distinct.values())
         programs, incumbents = [program for _, program in listed], len(set(codes[: plan.search.incumbents]) - {""})
-        race = Race(scorer, plan.goal, programs, plan.schedule.generation(number), self._references, incumbents)
         if not programs:
             return [0.0] * len(entrants), []
+        race = Race(scorer, plan.goal, programs, plan.schedule.generation(number), self._references, incumbents)
         if plan.halves:
             scores, ranking = race.by_halves(plan.search.needs_winner)
         else:

@@ -97,7 +97,7 @@ class Selector:
         searchable = self._plan.searchable
         if not isinstance(searchable, Refinable):
             return {}
-        ranked = sorted(sizes, key=lambda point: (point.qualifies, self._merit(point.genome, point.score)))
+        ranked = sorted(sizes, key=lambda point: self._merit(point.genome, point.score))
         texts = [point.genome for point in ranked if point.qualifies][-1:]
         texts.append(searchable.shortened(texts[0] if texts else text, self._fitness))
         return {each: program for each in texts if (program := searchable.program(each))}

@@ -225,9 +225,8 @@ class Setup:
     links: tuple[LinkSetup, ...]
     paths: tuple[PathSetup, ...]
     cross: tuple[CrossSetup, ...]
-    workload: (
-        "Workload"  # engines read only its type, deadline_ns, end_register, _coded_bytes, and `writes` or its client
-    )
+    # Engines read only its type, deadline_ns, end_register, _coded_bytes, and `writes` or its client.
+    workload: "Workload"
     link_changes: tuple[LinkChange, ...]  # by time
     register_changes: tuple[RegisterChange, ...]  # by time
     _: KW_ONLY
